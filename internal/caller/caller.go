@@ -1,0 +1,91 @@
+// Package caller describes who makes a call: a user, a session, a service or nobody.
+package caller
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// Via is the way by which a call came.
+type Via string
+
+// The ways, as expressions see them in request.via.
+const (
+	ViaMCP  Via = "mcp"
+	ViaREST Via = "rest"
+	ViaGo   Via = "go"
+)
+
+// Caller is made afresh for each call, so nothing that it holds outlives a revoke. At most one of
+// User, Session and Service is set; with none, the caller is anonymous.
+type Caller struct {
+	User    *User
+	Session *Session
+	Service string
+	// Tenant is the tenant's id, or empty.
+	Tenant string
+	// Grants are the roles of the access model that the caller holds as the call starts.
+	Grants []Holding
+	Via    Via
+	Locale string
+	// Now is the one time that the whole call sees, in UTC.
+	Now time.Time
+}
+
+// User is a signed-in person. It may be shared between calls, and so never changes.
+type User struct {
+	Subject     string
+	LoginID     string
+	TenantID    string
+	Roles       []string
+	Permissions []string
+	Groups      []string
+	Claims      value.Object
+	// ExpiresAt is when the user's token ends, if that is known.
+	ExpiresAt time.Time
+}
+
+// Session is an agent that a service has started for one object, on one named server.
+type Session struct {
+	ID      string
+	Server  string
+	Service string
+	// Object is the key of the object that it acts for. It is null until the session is verified.
+	Object  value.Value
+	Channel string
+	// Contracts holds, by tool name, a digest of each tool as it was when the session started.
+	Contracts map[string]string
+}
+
+// Holding says where a caller holds a role: on the root, on the object with one Key, or, with
+// neither, on those objects that the table of grants names.
+type Holding struct {
+	Role string
+	Root bool
+	Key  value.Value
+}
+
+// IsAnonymous reports whether the caller showed no credential.
+func (c *Caller) IsAnonymous() bool { return c.User == nil && c.Session == nil && c.Service == "" }
+
+// IsAdmin reports whether the caller is a user with the role admin or the claim admin: true.
+func (c *Caller) IsAdmin() bool {
+	if c.User == nil {
+		return false
+	}
+	claimed, _ := c.User.Claims.Get("admin").(value.Bool)
+	return bool(claimed) || slices.Contains(c.User.Roles, "admin")
+}
+
+// Credentials are what a request shows of its sender.
+type Credentials struct {
+	// Token is the bearer token, or empty.
+	Token string
+	Via   Via
+	// Host and Header come from an HTTP request, and may name a tenant or a locale. Header is nil
+	// for any other request.
+	Host   string
+	Header func(name string) string
+}

@@ -1,0 +1,80 @@
+package db
+
+import "github.com/tranquil/tranquil/internal/value"
+
+// Dialect writes the pieces of SQL that differ between engines. A piece that is passed in may be
+// used more than once. No piece that comes back can fail on any row, since an error would tell of a
+// row that the caller may not see.
+type Dialect interface {
+	// Name is "sqlite" or "postgres", as in file names such as x.sqlite.sql.
+	Name() string
+	Syntax() Syntax
+
+	// IsCatalogue reports whether a relation is one of the database's catalogues or statistics.
+	IsCatalogue(name TableName) bool
+	// Escapes reports whether a built-in name, in lower case, is that of a function or table-valued
+	// function that runs SQL, or reads files, catalogues or statistics.
+	Escapes(name string) bool
+
+	// Null is a NULL of a column's type that touches no table.
+	Null(column *Column) SQL
+	// Fence ends a subquery so that the planner cannot move an outer predicate into it.
+	Fence() SQL
+	// Comparable is an expression of this type in the form in which equal values are equal and order
+	// is right, however they are stored. It is applied to both sides, and leaves indexes usable
+	// wherever it can.
+	Comparable(expression SQL, of value.Type) SQL
+	// Ordered is a term of ORDER BY under which every engine gives the same order: text by code
+	// point, and nulls as the greatest values.
+	Ordered(expression SQL, column *Column, descending bool) SQL
+	// In tests an expression against a list of any length, with one text for all lengths where it can.
+	In(expression SQL, of value.Type, items value.List) SQL
+	// FromText reads text that Tranquil itself wrote with value.String as a value of a column's type.
+	FromText(text SQL, column *Column) SQL
+
+	// Matches tests an expression's text against a regular expression in Go's syntax. The error says
+	// what in the pattern the engine cannot do.
+	Matches(expression SQL, pattern string, ignoreCase bool) (SQL, error)
+	// HasAll tests that an array or JSON array holds each item.
+	HasAll(expression SQL, column *Column, items value.List) SQL
+	// Size is the length of an array or JSON array, and null for anything else.
+	Size(expression SQL, column *Column) SQL
+	// Mask is an expression's text, masked. Null stays null.
+	Mask(expression SQL, mask Mask) SQL
+	// Without is a JSON expression less some members: those with a bare name at every depth, and
+	// those at a path, through arrays.
+	Without(expression SQL, column *Column, names []string, paths [][]string) SQL
+	// Sum and Average aggregate a number, exactly where it is an integer or a decimal.
+	Sum(expression SQL, of value.Type) SQL
+	Average(expression SQL, of value.Type) SQL
+
+	// SerialKey defines, in CREATE TABLE, a 64-bit primary key that never gives a number twice.
+	SerialKey() string
+	// SkipLocked ends a SELECT with which one of several workers claims rows.
+	SkipLocked() SQL
+	// Exclusive is a statement that, first in a Write, waits until no other Write that began with it
+	// is under way. It is empty where writes already take turns.
+	Exclusive() SQL
+}
+
+// Syntax is how an engine's lexer departs from standard SQL.
+type Syntax struct {
+	// BracketNames allows [name] and `name`.
+	BracketNames bool
+	// DollarQuotes allows $tag$text$tag$, E'\'' and U&"\0041".
+	DollarQuotes bool
+	// NestedComments allows /* /* */ */.
+	NestedComments bool
+	// QuotedNamesKeepCase makes "Orders" another name than "orders".
+	QuotedNamesKeepCase bool
+}
+
+// Mask is a way to show that a value exists, and little of it.
+type Mask string
+
+// The masks.
+const (
+	MaskFixed Mask = "fixed" // ****
+	MaskEmail Mask = "email" // a***@example.com, or **** where there is no @
+	MaskLast4 Mask = "last4" // ****1234, or **** for four characters or fewer
+)

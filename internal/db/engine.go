@@ -1,0 +1,103 @@
+// Package db is what Tranquil needs of a database. Each engine is one package below it, and nothing
+// above it names an engine.
+//
+// An error from running a statement is a *fault.Error whose message holds no SQL, no driver text
+// and no stored value. The driver's error is its cause.
+package db
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// Engine is an open database. It is safe for concurrent use. When a context ends, the database
+// stops working on the statement.
+type Engine interface {
+	// Query on the engine runs one statement in a transaction of its own, in one round trip.
+	Reader
+	// Read runs fn on one snapshot.
+	Read(ctx context.Context, fn func(Reader) error) error
+	// Write runs fn in a serializable transaction, which commits unless fn fails or panics. After a
+	// serialization failure it runs fn again, a bounded number of times; never after a commit whose
+	// outcome is unknown.
+	Write(ctx context.Context, fn func(Tx) error) error
+
+	// Describe prepares one statement and runs nothing. The statement's own fault is a *StatementError.
+	Describe(ctx context.Context, statement SQL) (*Description, error)
+	// Schema reads the tables, views and functions, in a number of queries that does not grow with them.
+	Schema(ctx context.Context) (*Schema, error)
+	Dialect() Dialect
+
+	// Standard opens a database/sql handle that may write, for migrations and scripts. The caller closes it.
+	Standard() (*sql.DB, error)
+	Close() error
+}
+
+// Reader runs statements that only read. The database itself refuses any other, also inside a Tx.
+type Reader interface {
+	// Query hands each row to each. If that returns Stop, the query ends early and well.
+	Query(ctx context.Context, statement SQL, each func(Row) error) error
+}
+
+// Tx is a transaction that may write.
+type Tx interface {
+	Reader
+	// Exec runs a statement to its end, and counts the rows that it changed. Rows from RETURNING go
+	// to each, which may be nil.
+	Exec(ctx context.Context, statement SQL, each func(Row) error) (affected int64, err error)
+}
+
+// Stop ends a query before its last row.
+var Stop = errors.New("db: no more rows wanted") //nolint:errname,revive,staticcheck // a signal, like fs.SkipAll
+
+// Row is the current row of a result. It is valid only during the call that it is passed to.
+type Row interface {
+	// Columns is the same for each row of a result, and must not be changed.
+	Columns() []ResultColumn
+	// Value reads a cell as its column's type, or as stored where it does not fit that type.
+	Value(column int) value.Value
+	// AppendJSON appends what value.AppendJSON would for Value(column), with no Value in between.
+	AppendJSON(dst []byte, column int) []byte
+}
+
+// ResultColumn is one column of a result. Its type is unknown where the engine cannot tell.
+type ResultColumn struct {
+	Name string
+	Type value.Type
+}
+
+// Description is what the database says of a prepared statement.
+type Description struct {
+	Columns []ResultColumn
+	// ReadOnly is true only for a query that changes nothing, locks no row and controls no transaction.
+	ReadOnly bool
+	// Reads and Writes are the stored relations that the statement touches, also by way of a view, and
+	// including the database's own catalogues. What triggers, cascades and checks of references
+	// touch is left out.
+	Reads, Writes []TableName
+}
+
+// StatementError is why the database would not prepare a statement. Only the author sees it.
+type StatementError struct {
+	Message string
+	Hint    string
+	// Offset is the byte of SQL.Text at which the fault lies, or -1.
+	Offset int
+}
+
+func (e *StatementError) Error() string { return e.Message }
+
+// Options say how to open a database.
+type Options struct {
+	// URL is sqlite:PATH or postgres://….
+	URL string
+	// Dir is the folder to which a file's path is relative.
+	Dir string
+	// Schema is where unqualified names live, on an engine that has schemas. Empty is its default.
+	Schema string
+	// Create allows a missing database file to be made.
+	Create bool
+}

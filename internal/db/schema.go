@@ -1,0 +1,143 @@
+package db
+
+import (
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// OwnPrefix starts the name of each of Tranquil's own tables.
+const OwnPrefix = "tranquil_"
+
+// TableName is a relation's name, spelled as the catalogue spells it.
+type TableName struct {
+	Schema string
+	Name   string
+}
+
+// SQL is the name, qualified so that no CTE can capture it.
+func (n TableName) SQL() SQL { return Join(".", Ident(n.Schema), Ident(n.Name)) }
+
+func (n TableName) String() string { return n.Schema + "." + n.Name }
+
+// IsOwn reports whether the table is one of Tranquil's own.
+func (n TableName) IsOwn() bool { return strings.HasPrefix(n.Name, OwnPrefix) }
+
+// Schema is what a database holds, apart from its catalogues.
+type Schema struct {
+	// Default is the schema in which unqualified names live.
+	Default string
+	// Tables holds every relation that can be selected from, in every schema, sorted by name.
+	Tables []*Table
+	// Functions names the user-defined functions and operators, whose bodies no engine looks into.
+	Functions []string
+	// Superuser says that the database user is not bound by the database's own permissions.
+	Superuser bool
+
+	byName map[TableName]*Table
+}
+
+// NewSchema indexes tables by name.
+func NewSchema(defaultSchema string, tables []*Table) *Schema {
+	schema := &Schema{Default: defaultSchema, Tables: tables, byName: make(map[TableName]*Table, len(tables))}
+	for _, table := range tables {
+		schema.byName[table.TableName] = table
+	}
+	return schema
+}
+
+// Table finds a relation by its exact name. It is nil if there is none.
+func (s *Schema) Table(name TableName) *Table { return s.byName[name] }
+
+// TableKind is what sort of relation a Table is.
+type TableKind string
+
+// The kinds of relation.
+const (
+	PlainTable       TableKind = "table"
+	View             TableKind = "view"
+	MaterializedView TableKind = "materialized view"
+	// Partition also stands for a table that inherits from another.
+	Partition TableKind = "partition"
+	// VirtualTable also stands for a foreign table, and for the tables in which a virtual one keeps its data.
+	VirtualTable TableKind = "virtual table"
+)
+
+// Table is a relation.
+type Table struct {
+	TableName
+	Kind    TableKind
+	Comment string
+	Columns []*Column
+	// Key is the primary key's columns, in its order. It may be empty.
+	Key []string
+	// KeysComeBack says that the database may give a deleted row's key to a new row.
+	KeysComeBack bool
+	References   []Reference
+	// Indexes holds the columns of each index that covers the whole table, the key's included.
+	Indexes [][]string
+	// DrawsOn names the relations whose rows this one shows or copies: those that a view selects
+	// from, a partition's parent, a full-text table's content.
+	DrawsOn []TableName
+	// Calls names the user-defined functions, and the built-in ones that run SQL, that a view uses.
+	Calls []string
+	// Triggers includes rules that rewrite a write.
+	Triggers []Trigger
+}
+
+// Column finds a column by its exact name. It is nil if there is none.
+func (t *Table) Column(name string) *Column {
+	for _, column := range t.Columns {
+		if column.Name == name {
+			return column
+		}
+	}
+	return nil
+}
+
+// ColumnNames lists the columns in order.
+func (t *Table) ColumnNames() []string {
+	names := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		names[i] = column.Name
+	}
+	return names
+}
+
+// Column is one column of a Table.
+type Column struct {
+	Name string
+	Type value.Type
+	// Declared is the type as this engine spells it, fit to stand in a CAST.
+	Declared string
+	Comment  string
+	NotNull  bool
+	// MaxLength is the most characters that the type holds, or 0.
+	MaxLength int
+	// HasDefault says that an INSERT may leave the column out and still fill it.
+	HasDefault bool
+	// Serial says that the database numbers the rows in this column.
+	Serial bool
+	// Generated says that the column can never be written.
+	Generated bool
+}
+
+// Reference is a foreign key.
+type Reference struct {
+	Columns       []string
+	Target        TableName
+	TargetColumns []string
+	// ChangesOnDelete and ChangesOnUpdate say that such a write to the target cascades, or sets null
+	// or a default, in the referring rows.
+	ChangesOnDelete, ChangesOnUpdate bool
+}
+
+// Trigger is code that the database runs upon a write.
+type Trigger struct {
+	Name                         string
+	OnInsert, OnUpdate, OnDelete bool
+	// Instead says that it runs in place of the write.
+	Instead bool
+	// Body is its source, or that of its function, in which to look for the names of tables.
+	Body string
+}

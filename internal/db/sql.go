@@ -1,0 +1,126 @@
+package db
+
+import (
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// Mark stands in the text of an SQL for each bound value. No source file may hold it, so pieces
+// join with no renumbering, and an engine writes its own placeholders only when it prepares.
+const Mark = "\x00"
+
+// SQL is a statement, or a piece of one, with the values that it binds. It never changes.
+type SQL struct {
+	Text string
+	Args []Arg
+}
+
+// Arg is a bound value. Its Type tells the engine what a null is, and may be unknown.
+type Arg struct {
+	Value value.Value
+	Type  value.Type
+}
+
+// Raw is SQL text that Tranquil or the author wrote. It must hold nothing that a caller sent.
+func Raw(text string) SQL { return SQL{Text: text} }
+
+// Ident is a quoted name.
+func Ident(name string) SQL { return Raw(`"` + strings.ReplaceAll(name, `"`, `""`) + `"`) }
+
+// Bind is a bound value of its own kind.
+func Bind(v value.Value) SQL { return BindAs(v, value.KindOf(v).Type()) }
+
+// BindAs is a bound value of a declared type.
+func BindAs(v value.Value, declared value.Type) SQL {
+	return SQL{Text: Mark, Args: []Arg{{Value: v, Type: declared}}}
+}
+
+// Format puts pieces in the place of each "?" of a pattern that is a constant in Tranquil's code.
+func Format(pattern string, pieces ...SQL) SQL {
+	var b Builder
+	for _, piece := range pieces {
+		before, after, found := strings.Cut(pattern, "?")
+		if !found {
+			panic("db.Format: more pieces than places")
+		}
+		b.Raw(before).Add(piece)
+		pattern = after
+	}
+	return b.Raw(pattern).SQL()
+}
+
+// Query is Format with a bound value for each piece.
+func Query(pattern string, values ...value.Value) SQL {
+	pieces := make([]SQL, len(values))
+	for i, v := range values {
+		pieces[i] = Bind(v)
+	}
+	return Format(pattern, pieces...)
+}
+
+// Join puts a separator between pieces.
+func Join(separator string, pieces ...SQL) SQL {
+	var b Builder
+	for i, piece := range pieces {
+		if i > 0 {
+			b.Raw(separator)
+		}
+		b.Add(piece)
+	}
+	return b.SQL()
+}
+
+// IsEmpty reports whether there is no text.
+func (s SQL) IsEmpty() bool { return s.Text == "" }
+
+// Expand writes each bound value as placeholder says, counting from 0.
+func (s SQL) Expand(placeholder func(index int) string) string {
+	var text strings.Builder
+	for i, part := range strings.Split(s.Text, Mark) {
+		if i > 0 {
+			text.WriteString(placeholder(i - 1))
+		}
+		text.WriteString(part)
+	}
+	return text.String()
+}
+
+// String shows the statement with its values in place, for a person to read. It is never run or logged.
+func (s SQL) String() string {
+	return s.Expand(func(index int) string {
+		switch v := s.Args[index].Value.(type) {
+		case nil:
+			return "NULL"
+		case value.Bool, value.Int, value.Float, value.Number, value.Decimal:
+			return value.String(v)
+		default:
+			return "'" + strings.ReplaceAll(value.String(v), "'", "''") + "'"
+		}
+	})
+}
+
+// Builder makes an SQL from left to right. The zero value is empty.
+type Builder struct {
+	text strings.Builder
+	args []Arg
+}
+
+// Raw appends text, under the same condition as the function Raw.
+func (b *Builder) Raw(text string) *Builder {
+	b.text.WriteString(text)
+	return b
+}
+
+// Add appends a piece.
+func (b *Builder) Add(piece SQL) *Builder {
+	b.text.WriteString(piece.Text)
+	b.args = append(b.args, piece.Args...)
+	return b
+}
+
+// Len is the length of the text so far.
+func (b *Builder) Len() int { return b.text.Len() }
+
+// SQL is what has been built.
+func (b *Builder) SQL() SQL { return SQL{Text: b.text.String(), Args: b.args} }

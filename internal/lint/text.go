@@ -1,0 +1,52 @@
+package lint
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// Pos is a place in one of the app's files. Lines and columns count from 1.
+type Pos struct {
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Column int    `json:"column"`
+}
+
+// Start is the first place in a file.
+func Start(file string) Pos { return Pos{File: file, Line: 1, Column: 1} }
+
+func (p Pos) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column) }
+
+// Text is a string that an author wrote, with the place of its first character. Later lines are
+// taken to start in that same column, as in a whole file or a YAML block.
+type Text struct {
+	Value string
+	Pos   Pos
+}
+
+// IsSet reports whether the author wrote the text at all.
+func (t Text) IsSet() bool { return t.Pos.Line > 0 || t.Value != "" }
+
+// At is the place of the byte at offset.
+func (t Text) At(offset int) Pos {
+	before := t.Value[:min(max(offset, 0), len(t.Value))]
+	lineStart := strings.LastIndexByte(before, '\n') + 1
+	return Pos{
+		File:   t.Pos.File,
+		Line:   t.Pos.Line + strings.Count(before, "\n"),
+		Column: t.Pos.Column + utf8.RuneCountInString(before[lineStart:]),
+	}
+}
+
+// Slice is the part of the text between two byte offsets.
+func (t Text) Slice(from, to int) Text { return Text{Value: t.Value[from:to], Pos: t.At(from)} }
+
+// Values drops the places of texts.
+func Values(texts []Text) []string {
+	values := make([]string, len(texts))
+	for i, text := range texts {
+		values[i] = text.Value
+	}
+	return values
+}

@@ -1,0 +1,214 @@
+package value
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var (
+	errNotText    = errors.New("must be a string")
+	errNUL        = errors.New("must not contain the character U+0000")
+	errNotUUID    = errors.New("must be a UUID")
+	errNotBool    = errors.New("must be true or false")
+	errNotInteger = errors.New("must be an integer of at most 64 bits")
+	errNotDate    = errors.New("must be a date such as 2026-04-01")
+	errNotTime    = errors.New("must be a date and time such as 2026-04-01T12:00:00Z")
+	errNotBase64  = errors.New("must be base64")
+	errNotList    = errors.New("must be an array")
+	errNotObject  = errors.New("must be an object")
+
+	uuidPattern = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
+)
+
+// Convert gives a value as a type, if nothing is lost on the way. Text is parsed where the type is
+// not text, and a number may stand for its digits. Null stays null. An object's members are left as
+// they are. The error completes a sentence about the value, as in "must be an array".
+func Convert(v Value, to Type) (Value, error) {
+	if doc, isJSON := v.(JSON); isJSON && to.Kind != KindJSON && to.Kind != KindUnknown {
+		var err error
+		if v, err = Parse([]byte(doc)); err != nil {
+			return nil, fmt.Errorf("must be plain JSON: %w", err)
+		}
+	}
+	if v == nil {
+		return nil, nil
+	}
+	switch to.Kind {
+	case KindText, KindUUID, KindOpaque:
+		return toText(v, to)
+	case KindBool:
+		return toBool(v)
+	case KindInt:
+		return toInt(v)
+	case KindFloat:
+		return toFloat(v)
+	case KindDecimal:
+		return toDecimal(v, to)
+	case KindDate, KindTimestamp, KindInstant:
+		return toTime(v, to.Kind)
+	case KindBytes:
+		return toBytes(v)
+	case KindJSON:
+		return JSON(AppendJSON(nil, v)), nil
+	case KindList:
+		return toList(v, to.ItemType())
+	case KindObject:
+		if object, isObject := unquoted(v).(Object); isObject {
+			return object, nil
+		}
+		return nil, errNotObject
+	default:
+		return v, nil
+	}
+}
+
+func toText(v Value, to Type) (Value, error) {
+	switch v.(type) {
+	case Bool, Bytes, List, Object:
+		return nil, errNotText
+	}
+	text := String(v)
+	switch {
+	case strings.ContainsRune(text, 0): // PostgreSQL cannot store it, and SQLite's functions stop at it
+		return nil, errNUL
+	case to.Labels != nil && !slices.Contains(to.Labels, text):
+		return nil, errors.New("must be one of " + strings.Join(to.Labels, ", "))
+	case to.Kind == KindUUID && !uuidPattern.MatchString(text):
+		return nil, errNotUUID
+	}
+	return Text(text), nil
+}
+
+func toBool(v Value) (Value, error) {
+	switch v := v.(type) {
+	case Bool:
+		return v, nil
+	case Text:
+		if v == "true" || v == "false" {
+			return Bool(v == "true"), nil
+		}
+	case Int: // what a comparison gives on SQLite
+		if v == 0 || v == 1 {
+			return Bool(v == 1), nil
+		}
+	}
+	return nil, errNotBool
+}
+
+func toNumber(v Value) (Decimal, error) {
+	if text, isText := v.(Text); isText {
+		return ParseDecimal(string(text))
+	}
+	if d, isNumber := AsDecimal(v); isNumber {
+		return d, nil
+	}
+	return Decimal{}, errNotNumber
+}
+
+func toInt(v Value) (Value, error) {
+	switch v := v.(type) {
+	case Int:
+		return v, nil
+	case Number:
+		if n, err := strconv.ParseInt(string(v), 10, 64); err == nil {
+			return Int(n), nil
+		}
+	}
+	d, err := toNumber(v)
+	if err != nil {
+		return nil, errNotInteger
+	}
+	n, err := d.exact.Int64()
+	if err != nil {
+		return nil, errNotInteger
+	}
+	return Int(n), nil
+}
+
+func toFloat(v Value) (Value, error) {
+	if f, isFloat := v.(Float); isFloat {
+		return f, nil
+	}
+	d, err := toNumber(v)
+	if err != nil {
+		return nil, err
+	}
+	f, err := d.exact.Float64()
+	if err != nil || math.IsInf(f, 0) {
+		return nil, errNotNumber
+	}
+	return Float(f), nil
+}
+
+func toDecimal(v Value, to Type) (Value, error) {
+	d, err := toNumber(v)
+	if err != nil {
+		return nil, err
+	}
+	if !to.HasScale {
+		return d, nil
+	}
+	rounded := d.Round(to.Scale)
+	if rounded.Cmp(d) != 0 {
+		return nil, fmt.Errorf("must have at most %d decimal places", to.Scale)
+	}
+	return rounded, nil
+}
+
+func toTime(v Value, kind Kind) (Value, error) {
+	t, isTime := v.(Time)
+	if text, isText := v.(Text); isText {
+		t, isTime = ParseTime(string(text))
+	}
+	switch {
+	case kind == KindDate && (!isTime || !t.At.Equal(t.At.Truncate(24*time.Hour))):
+		return nil, errNotDate
+	case !isTime:
+		return nil, errNotTime
+	}
+	return Time{At: t.At, Kind: kind}, nil
+}
+
+func toBytes(v Value) (Value, error) {
+	switch v := v.(type) {
+	case Bytes:
+		return v, nil
+	case Text:
+		if data, err := base64.StdEncoding.DecodeString(string(v)); err == nil {
+			return Bytes(data), nil
+		}
+	}
+	return nil, errNotBase64
+}
+
+func toList(v Value, item Type) (Value, error) {
+	items, isList := unquoted(v).(List)
+	if !isList {
+		return nil, errNotList
+	}
+	list := make(List, len(items))
+	for i := range items {
+		var err error
+		if list[i], err = Convert(items[i], item); err != nil {
+			return nil, fmt.Errorf("item %d %w", i, err)
+		}
+	}
+	return list, nil
+}
+
+// unquoted parses the string in which some clients send an array or an object.
+func unquoted(v Value) Value {
+	if text, isText := v.(Text); isText {
+		if parsed, err := Parse([]byte(text)); err == nil {
+			return parsed
+		}
+	}
+	return v
+}
