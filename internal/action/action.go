@@ -1,0 +1,127 @@
+// Package action is the one pipeline. Documents, model methods, operations and Go functions all
+// compile to an Action, and every surface only translates into a call of one:
+//
+//	identify → gate → admit → bind → run → audit
+package action
+
+import (
+	"context"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// Kind is how an action is offered.
+type Kind string
+
+// The kinds.
+const (
+	Tool     Kind = "tool"
+	Resource Kind = "resource"
+	View     Kind = "ui"
+	Prompt   Kind = "prompt"
+	// Endpoint is reached by a Route alone.
+	Endpoint Kind = "route"
+)
+
+// Action is something that a caller can do. It does not change once it is in a Catalog.
+type Action struct {
+	Name        string
+	Kind        Kind
+	Description string
+	Pos         lint.Pos
+
+	ReadOnly, Destructive, Idempotent bool
+	// ReachesOut says that the action calls another system.
+	ReachesOut bool
+
+	// URI addresses a resource or a view. It may be a template whose {variables} are the input.
+	URI string
+	// MediaType is that of the result. Empty is application/json.
+	MediaType string
+	// Meta is what MCP carries as _meta: a tool's link to its view, or a view's hints for its host.
+	Meta value.Object
+	// ViewURI names the view that draws a tool's result.
+	ViewURI string
+	// Model and Method label a model's action in the audit log.
+	Model, Method string
+
+	// Gate refuses a caller who could never use the action, as unauthenticated or forbidden. It asks
+	// no database, since it also decides what is listed.
+	Gate func(*caller.Caller) error
+	// Admit, if set, may still turn down a call of a listed action, before its arguments are read.
+	Admit func(context.Context, *Call) error
+	// Input gives the fields that this caller may send. It may be nil.
+	Input func(*caller.Caller) input.Fields
+	// Rewrite, if set, turns other spellings of the arguments into those of Input.
+	Rewrite func(*Call) (value.Object, error)
+	// Output gives the fields of a JSON result. It is nil where they are not declared.
+	Output func(*caller.Caller) input.Fields
+	// Run does the work, and appends the result to dst: a JSON object, unless MediaType says otherwise.
+	Run func(ctx context.Context, call *Call, dst []byte) ([]byte, error)
+
+	Facts Facts
+}
+
+// InputFor gives the fields that a caller may send.
+func (a *Action) InputFor(who *caller.Caller) input.Fields {
+	if a.Input == nil {
+		return nil
+	}
+	return a.Input(who)
+}
+
+// IsPublic reports whether a caller with no token passes the gate.
+func (a *Action) IsPublic() bool {
+	return a.Gate(&caller.Caller{Via: caller.ViaMCP, Now: time.Now().UTC()}) == nil
+}
+
+// Fixed is an Input or Output that is the same for every caller.
+func Fixed(fields input.Fields) func(*caller.Caller) input.Fields {
+	return func(*caller.Caller) input.Fields { return fields }
+}
+
+// Call is one use of an action.
+type Call struct {
+	Caller *caller.Caller
+	// Arguments are as the caller sent them. The pipeline checks them and sets Params.
+	Arguments value.Object
+	Params    value.Object
+
+	// RequestID ties the audit line to the request. The pipeline makes one if it is empty.
+	RequestID string
+	// TraceParent is the W3C trace context that came with the call.
+	TraceParent string
+
+	// RequestKey is the key that a host gave an operation, outside its arguments.
+	RequestKey string
+	// Recover asks an operation only for the receipt of an earlier request.
+	Recover bool
+	// Preview asks an operation what it would do.
+	Preview bool
+}
+
+// Limits bound each call.
+type Limits struct {
+	Rows int
+	// ResultBytes bounds a result that goes to an agent.
+	ResultBytes int
+	Timeout     time.Duration
+}
+
+// maxRESTResultBytes keeps a result for a program, which has no context to fill, within memory.
+const maxRESTResultBytes = 16 << 20
+
+// DefaultLimits are the limits of an app that sets none.
+var DefaultLimits = Limits{Rows: 1000, ResultBytes: 64 << 10, Timeout: 30 * time.Second}
+
+// BytesFor is the largest result that a caller may be sent.
+func (l Limits) BytesFor(who *caller.Caller) int {
+	if who.Via == caller.ViaREST {
+		return max(l.ResultBytes, maxRESTResultBytes)
+	}
+	return l.ResultBytes
+}

@@ -1,0 +1,93 @@
+package action
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/fault"
+)
+
+// audit writes a call's one line. It never holds an argument or a token, and so not a refusal's
+// message either, which may quote one.
+func (p *Pipeline) audit(ctx context.Context, a *Action, call *Call, outcome Outcome) {
+	level := levelOf(outcome.Failure)
+	if !p.Log.Enabled(ctx, level) {
+		return
+	}
+	line := make(attrs, 0, 12).text("mcpTool", a.Name).text("mcpMethod", a.Method).text("mcpModel", a.Model).
+		caller(call.Caller).text("requestId", call.RequestID).trace(call.TraceParent).failure(outcome.Failure)
+	line = append(line, slog.Float64("durationMs", float64(outcome.Duration.Microseconds())/1000))
+
+	// A record made by hand spares the walk up the stack for a source line that is never shown.
+	record := slog.NewRecord(time.Now().UTC(), level, "call", 0)
+	record.AddAttrs(line...)
+	_ = p.Log.Handler().Handle(ctx, record) // a log that cannot be written has nowhere to say so
+}
+
+// AuditRefusedCredentials records a request that ended before it had a caller.
+func (p *Pipeline) AuditRefusedCredentials(ctx context.Context, via caller.Via, failure *fault.Error) {
+	line := attrs{}.text("via", string(via)).failure(failure)
+	if failure.Code.IsRefusal() && failure.Cause != nil {
+		line = line.text("cause", failure.Cause.Error())
+	}
+	p.Log.LogAttrs(ctx, levelOf(failure), "sign-in", line...)
+}
+
+func levelOf(failure *fault.Error) slog.Level {
+	switch {
+	case failure == nil:
+		return slog.LevelInfo
+	case failure.Code.IsRefusal():
+		return slog.LevelWarn
+	default:
+		return slog.LevelError
+	}
+}
+
+type attrs []slog.Attr
+
+func (line attrs) text(key, text string) attrs {
+	if text == "" {
+		return line
+	}
+	return append(line, slog.String(key, text))
+}
+
+func (line attrs) caller(who *caller.Caller) attrs {
+	line = line.text("via", string(who.Via)).text("tenantId", who.Tenant)
+	switch {
+	case who.User != nil:
+		return line.text("userId", who.User.Subject)
+	case who.Session != nil:
+		return line.text("sessionId", who.Session.ID).text("server", who.Session.Server).text("service", who.Session.Service)
+	default:
+		return line.text("service", who.Service)
+	}
+}
+
+// trace reads the ids out of a W3C traceparent: version-trace-span-flags.
+func (line attrs) trace(parent string) attrs {
+	const length = 55
+	if len(parent) != length || strings.Trim(parent, "0123456789abcdef-") != "" {
+		return line
+	}
+	return line.text("traceId", parent[3:35]).text("spanId", parent[36:52])
+}
+
+func (line attrs) failure(failure *fault.Error) attrs {
+	if failure == nil {
+		return line.text("outcome", "ok")
+	}
+	line = line.text("outcome", string(failure.Code)).text("missing", failure.Missing)
+	switch {
+	case failure.Code.IsRefusal():
+		return line
+	case failure.Cause != nil:
+		return line.text("cause", failure.Cause.Error())
+	default:
+		return line.text("cause", failure.Message)
+	}
+}

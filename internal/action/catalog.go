@@ -1,0 +1,68 @@
+package action
+
+import (
+	"context"
+
+	"github.com/tranquil/tranquil/internal/caller"
+)
+
+// Identify says who shows these credentials, and what they hold right now. A caller who shows none
+// is anonymous; a bad token is an unauthenticated error, and never anonymous. It is asked once for
+// each call, so that an expiry or a revoke holds on the next.
+type Identify func(context.Context, caller.Credentials) (*caller.Caller, error)
+
+// Catalog is all that an app offers. It never changes: a reload makes a new one.
+type Catalog struct {
+	// Name is the app's.
+	Name string
+	// Main is the main MCP endpoint, and Named are the servers below it.
+	Main  *Server
+	Named []*Server
+	// Routes are the HTTP routes.
+	Routes []Route
+	// Actions holds each action that the author declared once, wherever it is offered.
+	Actions  []*Action
+	Pipeline *Pipeline
+}
+
+// Server is what one MCP endpoint offers. Its lists are sorted: tools and prompts by name, resources
+// and views by URI.
+type Server struct {
+	// Name is empty for the main endpoint.
+	Name         string
+	Description  string
+	Instructions string
+
+	Tools     []*Action
+	Resources []*Action
+	Prompts   []*Action
+
+	Identify Identify
+	// ToolsOf, if set, gives a caller other tools than Tools: a session keeps those that it began with.
+	// Only identified callers are served then, whatever the setting for discovery.
+	ToolsOf func(*caller.Caller) []*Action
+}
+
+// ToolsFor gives the tools that a caller can name. Those that pass their gate are the ones to list.
+func (s *Server) ToolsFor(who *caller.Caller) []*Action {
+	if s.ToolsOf != nil {
+		return s.ToolsOf(who)
+	}
+	return s.Tools
+}
+
+// Route offers an action over HTTP. The action's arguments are the path's parameters, the query's
+// and the members of a JSON body.
+type Route struct {
+	Method string
+	// Path is a pattern of http.ServeMux, such as /api/todos/{id}.
+	Path   string
+	Action *Action
+	// Status is that of a success. Zero is 200, and 204 sends no body.
+	Status int
+	// Identify, if set, stands in for that of the main server.
+	Identify Identify
+	// Keyed says that the route takes an Idempotency-Key header and ?preview=true, as the Call's
+	// RequestKey and Preview.
+	Keyed bool
+}

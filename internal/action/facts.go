@@ -1,0 +1,50 @@
+package action
+
+import (
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+// Facts are what explain, govern and the console say of an action. No call reads them.
+type Facts struct {
+	// Origin is "document", "model", "operation", "go" or "builtin".
+	Origin string
+	// Sources is the text of the action's own files, and of the policies that it rests on.
+	Sources []lint.Text
+	// Access is who may call, as the author wrote it.
+	Access string
+	// Reads and Writes name the tables that the action's statements touch.
+	Reads, Writes []string
+	Waivers       []Waiver
+	// Explain shows what would run for a caller. It may be nil.
+	Explain func(*caller.Caller) []Explanation
+}
+
+// WaiverKind is a way in which an action steps outside what Tranquil can check.
+type WaiverKind string
+
+// The kinds of waiver.
+const (
+	TrustedRead  WaiverKind = "trusted read"
+	TrustedWrite WaiverKind = "trusted write"
+	Unguarded    WaiverKind = "unguarded"
+	WritesAcross WaiverKind = "writesAcross"
+	ExternalCall WaiverKind = "external call"
+	GoCode       WaiverKind = "Go code"
+)
+
+// Waiver is one such step, with the author's reason.
+type Waiver struct {
+	Kind   WaiverKind
+	Reason string
+	Pos    lint.Pos
+}
+
+// Explanation is one statement as it would run for a caller.
+type Explanation struct {
+	// Name is that of the source or step.
+	Name string
+	SQL  string
+	// Notes say what the guard did, or why the statement would be refused.
+	Notes []string
+}

@@ -1,0 +1,105 @@
+package action
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"runtime/debug"
+	"strconv"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/fault"
+)
+
+// Pipeline runs calls.
+type Pipeline struct {
+	Log       *slog.Logger
+	Limits    Limits
+	Observers []Observer
+}
+
+// Observer is told as each call starts, and through the function that it returns, how the call ended.
+type Observer func(context.Context, *Action, *Call) (context.Context, func(Outcome))
+
+// Outcome is how a call ended.
+type Outcome struct {
+	// Failure is nil for a success.
+	Failure  *fault.Error
+	Duration time.Duration
+}
+
+// Run takes a call through every stage after identify, and appends its result to dst.
+func (p *Pipeline) Run(ctx context.Context, a *Action, call *Call, dst []byte) ([]byte, *fault.Error) {
+	started := time.Now()
+	if call.RequestID == "" {
+		call.RequestID = strconv.FormatUint(rand.Uint64(), 36) //nolint:gosec // a label, not a secret
+	}
+	var outcome Outcome
+	for _, observe := range p.Observers {
+		var ended func(Outcome)
+		ctx, ended = observe(ctx, a, call)
+		defer func() { ended(outcome) }()
+	}
+	result, err := p.stages(ctx, a, call, dst)
+	if err != nil {
+		result, outcome.Failure = dst, fault.From(err)
+	}
+	outcome.Duration = time.Since(started)
+	p.audit(ctx, a, call, outcome)
+	return result, shownTo(call, outcome.Failure)
+}
+
+func (p *Pipeline) stages(ctx context.Context, a *Action, call *Call, dst []byte) (result []byte, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = &Panic{Value: fmt.Sprint(cause), Stack: debug.Stack()}
+		}
+	}()
+	if err := a.Gate(call.Caller); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, p.Limits.Timeout)
+	defer cancel()
+	if a.Admit != nil {
+		if err := a.Admit(ctx, call); err != nil {
+			return nil, err
+		}
+	}
+	if err := Bind(a, call); err != nil {
+		return nil, err
+	}
+	if result, err = a.Run(ctx, call, dst); err != nil {
+		return nil, err
+	}
+	// A write checks its result before it commits, so that no error follows a commit. A view is
+	// drawn by the host, and never enters the agent's context.
+	if a.ReadOnly && a.Kind != View {
+		err = p.Limits.CheckResult(call, len(result)-len(dst))
+	}
+	return result, err
+}
+
+// CheckResult refuses a result of this many bytes if it is past the caller's limit.
+func (l Limits) CheckResult(call *Call, size int) error {
+	if limit := l.BytesFor(call.Caller); size > limit {
+		return fault.New(fault.TooLarge, "The result is larger than %d bytes. Ask for less.", limit)
+	}
+	return nil
+}
+
+// Panic is the cause of a call that panicked.
+type Panic struct {
+	Value string
+	Stack []byte
+}
+
+func (p *Panic) Error() string { return "panic: " + p.Value + "\n" + string(p.Stack) }
+
+// shownTo keeps from a session whatever a fault's message might hold of the database.
+func shownTo(call *Call, failure *fault.Error) *fault.Error {
+	if failure == nil || call.Caller.Session == nil || failure.Code.IsRefusal() {
+		return failure
+	}
+	return fault.New(failure.Code, "The call failed on the server. Try again later.")
+}

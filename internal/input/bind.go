@@ -1,0 +1,124 @@
+package input
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// Bind checks arguments against the fields, and gives them in their declared types and order, with
+// defaults filled in. An absent field is not a member of the result. All faults are reported together.
+func (fields Fields) Bind(arguments value.Object, who *caller.Caller) (value.Object, error) {
+	b := binder{who: who}
+	bound := b.object(fields, arguments, "", false)
+	switch {
+	case len(b.withheld) > 0:
+		denied := fault.New(fault.Forbidden, "You may not supply %s.", strings.Join(b.withheld, ", "))
+		denied.Missing = "the policy of the field " + b.withheld[0]
+		return nil, denied
+	case len(b.faults) > 0:
+		return nil, fault.Invalid(b.faults...)
+	}
+	return bound, nil
+}
+
+// maxFaults keeps the error for a huge, wholly wrong array small enough to read.
+const maxFaults = 50
+
+type binder struct {
+	who      *caller.Caller
+	faults   []fault.Field
+	withheld []string
+}
+
+func (b *binder) fail(path, format string, args ...any) {
+	if len(b.faults) < maxFaults {
+		b.faults = append(b.faults, fault.Field{Name: path, Message: fmt.Sprintf(format, args...)})
+	}
+}
+
+func (b *binder) object(fields Fields, sent value.Object, prefix string, open bool) value.Object {
+	bound := make(value.Object, 0, len(fields))
+	for _, field := range fields {
+		v, present := sent.Lookup(field.Name)
+		switch {
+		case present && !field.meansAbsent(v):
+			if field.Allows != nil && !field.Allows(b.who) {
+				b.withheld = append(b.withheld, prefix+field.Name)
+			}
+			bound = append(bound, value.Member{Name: field.Name, Value: b.value(field, v, prefix+field.Name)})
+		case field.Default != nil:
+			bound = append(bound, value.Member{Name: field.Name, Value: field.Default})
+		case field.Required:
+			b.fail(prefix+field.Name, "is required")
+		}
+	}
+	for _, member := range sent {
+		switch {
+		case fields.Find(member.Name) != nil:
+		case open:
+			bound = append(bound, member)
+		case len(fields) == 0:
+			b.fail(prefix+member.Name, "is unknown; no field is allowed here")
+		default:
+			b.fail(prefix+member.Name, "is unknown; allowed: %s", strings.Join(fields.Names(), ", "))
+		}
+	}
+	return bound
+}
+
+// meansAbsent knows the null and the "" that models send for an option that they leave unset.
+func (f *Field) meansAbsent(v value.Value) bool {
+	if text, isText := v.(value.Text); isText {
+		return text == "" && !f.Required && !f.isFreeText()
+	}
+	return v == nil && !f.Nullable
+}
+
+func (f *Field) isFreeText() bool {
+	return f.Type == String && f.Enum == nil && f.Format == "" && f.Pattern == nil
+}
+
+func (b *binder) value(f *Field, sent value.Value, path string) value.Value {
+	if sent == nil {
+		if !f.Nullable && f.Type != JSON {
+			b.fail(path, "must not be null")
+		}
+		return nil
+	}
+	v, err := f.convert(sent)
+	if err != nil {
+		b.fail(path, "%v", err)
+		return nil
+	}
+	for _, broken := range f.brokenBounds(v) {
+		b.fail(path, "%s", broken)
+	}
+	switch v := v.(type) {
+	case value.List:
+		for i := range v { // convert has made a copy
+			v[i] = b.value(f.item(), v[i], fmt.Sprintf("%s[%d]", path, i))
+		}
+	case value.Object:
+		if f.Type == Union {
+			return b.variant(f, v, path)
+		}
+		return b.object(f.Fields, v, path+".", f.Open)
+	}
+	return v
+}
+
+func (b *binder) variant(union *Field, sent value.Object, path string) value.Value {
+	tag := sent.Text(union.By)
+	variant := union.Variants.Find(tag)
+	if variant == nil {
+		b.fail(path+"."+union.By, "must be one of %s", strings.Join(union.Variants.Names(), ", "))
+		return nil
+	}
+	bound := b.object(variant.Fields, sent.Without(union.By), path+".", false)
+	return slices.Insert(bound, 0, value.Member{Name: union.By, Value: value.Text(tag)})
+}

@@ -1,0 +1,105 @@
+package input
+
+import "github.com/tranquil/tranquil/internal/value"
+
+var kinds = map[Type]value.Kind{
+	String: value.KindText, Integer: value.KindInt, Int64: value.KindInt, Number: value.KindFloat,
+	Decimal: value.KindDecimal, Boolean: value.KindBool, Date: value.KindDate, Datetime: value.KindInstant,
+	Bytes: value.KindBytes, JSON: value.KindJSON, Array: value.KindList, Object: value.KindObject, Union: value.KindObject,
+}
+
+var anyItem = &Field{Type: JSON}
+
+func (f *Field) item() *Field {
+	if f.Items == nil {
+		return anyItem
+	}
+	return f.Items
+}
+
+// ValueType is the type of the field's bound values, but for an enum's labels.
+func (f *Field) ValueType() value.Type {
+	t := value.Type{Kind: kinds[f.Type]}
+	switch {
+	case f.Format == "uuid":
+		t.Kind = value.KindUUID
+	case f.Scale != nil:
+		t.HasScale, t.Scale = true, *f.Scale
+	case f.Type == Array:
+		t = value.ListOf(f.item().scopeType())
+	case f.Type == Object:
+		t = f.Fields.ValueType()
+		t.Open = f.Open
+	case f.Type == Union:
+		t = f.merged().ValueType()
+	}
+	return t
+}
+
+// scopeType is ValueType with an enum's labels, which alone may be pasted into SQL.
+func (f *Field) scopeType() value.Type {
+	t := f.ValueType()
+	t.Labels = f.Labels()
+	return t
+}
+
+// ValueType is the type of what Bind gives, for expressions and SQL to be checked against.
+func (fields Fields) ValueType() value.Type {
+	t := value.ObjectOf()
+	for _, field := range fields {
+		t.Fields = append(t.Fields, value.Field{Name: field.Name, Type: field.scopeType()})
+	}
+	return t
+}
+
+// merged gives a union as one object: its tag, and each variant's members, none of them required.
+// A member that differs in type between variants can be anything.
+func (f *Field) merged() Fields {
+	merged := Fields{{Name: f.By, Type: String, Required: true, Enum: value.Texts(f.Variants.Names())}}
+	for _, variant := range f.Variants {
+		for _, member := range variant.Fields {
+			switch earlier := merged.Find(member.Name); {
+			case earlier == nil:
+				optional := *member
+				optional.Required, optional.Default = false, nil
+				merged = append(merged, &optional)
+			case earlier.Type != member.Type:
+				*earlier = Field{Name: member.Name, Type: JSON}
+			default:
+				*earlier = Field{Name: member.Name, Type: member.Type, Open: member.Type == Object, Description: earlier.Description}
+			}
+		}
+	}
+	return merged
+}
+
+// For is the field that takes and gives values of a type, such as a column's.
+func For(name string, t value.Type) *Field {
+	field := &Field{Name: name, Type: JSON}
+	switch t.Kind {
+	case value.KindText, value.KindOpaque:
+		field.Type = String
+	case value.KindUUID:
+		field.Type, field.Format = String, "uuid"
+	case value.KindTimestamp, value.KindInstant:
+		field.Type = Datetime
+	case value.KindList:
+		field.Type, field.Items = Array, For("", t.ItemType())
+		field.Items.Nullable = true
+	case value.KindObject:
+		field.Type, field.Open = Object, t.Open
+		for _, member := range t.Fields {
+			field.Fields = append(field.Fields, For(member.Name, member.Type))
+		}
+	case value.KindUnknown, value.KindJSON:
+	default:
+		field.Type = Type(t.Kind.String())
+	}
+	if t.HasScale {
+		field.Scale = &t.Scale
+	}
+	if t.Labels != nil {
+		field.Enum = value.Texts(t.Labels)
+	}
+	return field
+}

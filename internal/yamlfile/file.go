@@ -1,0 +1,151 @@
+// Package yamlfile reads the files of an app, and decodes YAML strictly: an unknown or repeated key
+// is an error, and whatever is decoded can say where it stands.
+package yamlfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+const (
+	codeUnreadable lint.Code = "TQL-FILE-1001" // a file is missing, too large, or not UTF-8 text
+	codeNearMiss   lint.Code = "TQL-FILE-1002" // (warning) a file or folder is ignored, but its name is close to one that is read
+
+	maxFileBytes = 1 << 20
+)
+
+// Folder is an app's folder, or a mounted one.
+type Folder struct {
+	FS fs.FS
+	// Name is what findings put before the folder's paths. It is empty for the app itself.
+	Name string
+}
+
+// File is a file in a Folder. It need not exist.
+type File struct {
+	Folder Folder
+	Path   string
+}
+
+// File names a file by its slash-separated path.
+func (f Folder) File(name string) File { return File{Folder: f, Path: path.Clean(name)} }
+
+// FindYAML finds base.yml or base.yaml. Having both is an error, since one would be ignored.
+func (f Folder) FindYAML(base string, findings *lint.Findings) (file File, found bool) {
+	short, long := f.File(base+".yml"), f.File(base+".yaml")
+	switch {
+	case !long.Exists():
+		return short, short.Exists()
+	case short.Exists():
+		findings.Errorf(long.Start(), codeUnreadable, "both %s and %s exist", short.Name(), long.Name()).Hintf("keep one")
+	}
+	return long, true
+}
+
+// YAMLFiles lists the YAML files at any depth below dir, in order. Hidden files and folders, such as
+// an editor's, are passed over. A dir that is missing has none.
+func (f Folder) YAMLFiles(dir string, findings *lint.Findings) []File {
+	entries, err := fs.ReadDir(f.FS, dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		findings.Errorf(f.File(dir).Start(), codeUnreadable, "cannot list the folder: %v", err)
+	}
+	var files []File
+	for _, entry := range entries {
+		file := f.File(path.Join(dir, entry.Name()))
+		switch extension := strings.ToLower(path.Ext(entry.Name())); {
+		case strings.HasPrefix(entry.Name(), "."):
+		case file.isDir():
+			files = append(files, f.YAMLFiles(file.Path, findings)...)
+		case extension == ".yml" || extension == ".yaml":
+			files = append(files, file)
+		case extension == ".ym" || extension == ".yam" || extension == ".ymal" || extension == ".yalm":
+			findings.Warnf(file.Start(), codeNearMiss, "this file is not read").Hintf("end its name in .yml")
+		}
+	}
+	return files
+}
+
+// WarnOfNearMisses reports each folder or YAML file at the top whose name is almost one of those
+// that are read.
+func (f Folder) WarnOfNearMisses(folders, yamlBases []string, findings *lint.Findings) {
+	entries, _ := fs.ReadDir(f.FS, ".") // a folder that cannot be listed is reported where it is read
+	for _, entry := range entries {
+		file, name, known := f.File(entry.Name()), entry.Name(), folders
+		if !file.isDir() {
+			if extension := path.Ext(name); extension != ".yml" && extension != ".yaml" {
+				continue
+			}
+			name, known = file.Base(), yamlBases
+		}
+		if nearest, found := lint.Nearest(name, known); found && nearest != name {
+			findings.Warnf(file.Start(), codeNearMiss, "%s is not read", entry.Name()).Hintf("did you mean %q?", nearest)
+		}
+	}
+}
+
+// Name is the file's name in findings.
+func (f File) Name() string { return path.Join(f.Folder.Name, f.Path) }
+
+// Base is the file's name without its folder and extension.
+func (f File) Base() string { return strings.TrimSuffix(path.Base(f.Path), path.Ext(f.Path)) }
+
+// Start is the file's first place.
+func (f File) Start() lint.Pos { return lint.Start(f.Name()) }
+
+// Beside resolves a name that this file mentions.
+func (f File) Beside(name string) File { return f.Folder.File(path.Join(path.Dir(f.Path), name)) }
+
+// Exists reports whether the file is there, be it only as a broken link.
+func (f File) Exists() bool {
+	_, err := fs.Lstat(f.Folder.FS, f.Path)
+	return err == nil
+}
+
+func (f File) isDir() bool {
+	info, err := fs.Stat(f.Folder.FS, f.Path) // follows a link, as a directory entry does not
+	return err == nil && info.IsDir()
+}
+
+// Read gives the file's text without a byte-order mark, and with plain line ends. If it cannot, it
+// reports that at mentionedAt.
+func (f File) Read(mentionedAt lint.Pos, findings *lint.Findings) (text lint.Text, ok bool) {
+	content, err := f.content()
+	if err != nil {
+		findings.Errorf(mentionedAt, codeUnreadable, "cannot read %s: %v", f.Name(), err)
+		return text, false
+	}
+	text = lint.Text{Value: strings.ReplaceAll(content, "\r\n", "\n"), Pos: f.Start()}
+	if bad := strings.IndexFunc(text.Value, func(r rune) bool { return r == 0 || r == utf8.RuneError }); bad >= 0 {
+		findings.Errorf(text.At(bad), codeUnreadable, "the file is not UTF-8 text").Hintf("save it as UTF-8")
+		return text, false
+	}
+	return text, true
+}
+
+func (f File) content() (string, error) {
+	if !fs.ValidPath(f.Path) {
+		return "", errors.New("it lies outside the app's folder")
+	}
+	file, err := f.Folder.FS.Open(f.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", errors.New("there is no such file")
+	} else if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	if len(content) > maxFileBytes {
+		return "", fmt.Errorf("it is larger than %d bytes", maxFileBytes)
+	}
+	return string(content), err
+}

@@ -1,0 +1,114 @@
+package yamlfile
+
+import (
+	"errors"
+	"io"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+const (
+	codeSyntax      lint.Code = "TQL-YAML-1001" // a file is not one well-formed YAML document
+	codeUnknownKey  lint.Code = "TQL-YAML-1002" // a key that does not exist in that place
+	codeRepeatedKey lint.Code = "TQL-YAML-1003" // a key is written twice
+	codeMissingKey  lint.Code = "TQL-YAML-1004" // a required key is missing
+	codeWrongValue  lint.Code = "TQL-YAML-1005" // a value is empty, of the wrong type, or not among those allowed
+	codeTooComplex  lint.Code = "TQL-YAML-1006" // aliases multiply a file, or it nests, past the limit
+
+	maxNodes = 200_000
+	maxDepth = 64
+)
+
+// Decode fills the struct that into points to from a YAML file.
+//
+// A field is named by its `yaml` tag, and may be a string, bool, int, float64, time.Duration,
+// lint.Text, struct, pointer, slice, or one of this package's At, Map, List, Either and Tree. Decode
+// reports every mistake and fills in all the rest. It returns false only if nothing could be read.
+func Decode[T any](file File, into *T, findings *lint.Findings) bool {
+	return DecodeExpanding(file, into, nil, findings)
+}
+
+// DecodeExpanding is Decode with each scalar value first passed through expand, which reports its
+// own findings. What it returns is never read as YAML.
+func DecodeExpanding[T any](file File, into *T, expand func(lint.Text) string, findings *lint.Findings) bool {
+	source, ok := file.Read(file.Start(), findings)
+	if !ok {
+		return false
+	}
+	root, ok := parse(source, findings)
+	if !ok {
+		return false
+	}
+	d := decoder{file: file.Name(), lines: strings.Split(source.Value, "\n"), expand: expand, findings: findings}
+	if budget := maxNodes; !fits(root, &budget, 0) {
+		findings.Errorf(source.Pos, codeTooComplex, "with its aliases written out, the file has more than %d values or %d levels", maxNodes, maxDepth)
+		return false
+	}
+	d.decode(root, reflect.ValueOf(into).Elem(), key{name: "the file"})
+	return root.Kind == yaml.MappingNode
+}
+
+func parse(source lint.Text, findings *lint.Findings) (root *yaml.Node, ok bool) {
+	root = &yaml.Node{Kind: yaml.MappingNode, Line: 1, Column: 1}
+	documents := yaml.NewDecoder(strings.NewReader(source.Value))
+	for found := false; ; {
+		var document yaml.Node
+		switch err := documents.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return root, true
+		case err != nil:
+			reportSyntax(source, err, findings)
+			return nil, false
+		case isNull(document.Content[0]):
+		case found:
+			findings.Errorf(lint.Pos{File: source.Pos.File, Line: document.Line, Column: 1}, codeSyntax, "a second document starts here").
+				Hintf("give each document a file of its own")
+			return nil, false
+		default:
+			root, found = document.Content[0], true
+		}
+	}
+}
+
+var syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+
+func reportSyntax(source lint.Text, err error, findings *lint.Findings) {
+	parts := syntaxError.FindStringSubmatch(err.Error())
+	pos := source.Pos
+	if line, err := strconv.Atoi(parts[1]); err == nil {
+		pos.Line = line
+	}
+	hint := "quote a value that holds any of : { } [ ] , # or starts with one of ! & * ' \""
+	if tab := strings.Index("\n"+source.Value, "\n\t"); tab >= 0 {
+		pos, hint = source.At(tab), "indent with spaces, not tabs"
+	}
+	findings.Errorf(pos, codeSyntax, "this is not valid YAML: %s", parts[2]).Hintf("%s", hint)
+}
+
+// fits walks the tree as decoding would, so that decoding itself needs no limits.
+func fits(node *yaml.Node, budget *int, depth int) bool {
+	if *budget--; *budget < 0 || depth > maxDepth {
+		return false
+	}
+	for _, child := range resolved(node).Content {
+		if !fits(child, budget, depth+1) {
+			return false
+		}
+	}
+	return true
+}
+
+func resolved(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
