@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,6 +34,22 @@ type binder struct {
 	who      *caller.Caller
 	faults   []fault.Field
 	withheld []string
+	// byAuthor says that the value is one that the author declared.
+	byAuthor bool
+}
+
+func (b *binder) checkSupplier(f *Field, path string) {
+	if !b.byAuthor && len(b.withheld) < maxFaults && !f.allows(b.who) {
+		b.withheld = append(b.withheld, path)
+	}
+}
+
+// allowed lists the fields that the caller is shown.
+func (b *binder) allowed(fields Fields) string {
+	if !b.byAuthor {
+		fields = fields.For(b.who)
+	}
+	return cmp.Or(strings.Join(fields.Names(), ", "), "none")
 }
 
 func (b *binder) fail(path, format string, args ...any) {
@@ -47,9 +64,6 @@ func (b *binder) object(fields Fields, sent value.Object, prefix string, open bo
 		v, present := sent.Lookup(field.Name)
 		switch {
 		case present && !field.meansAbsent(v):
-			if field.Allows != nil && !field.Allows(b.who) {
-				b.withheld = append(b.withheld, prefix+field.Name)
-			}
 			bound = append(bound, value.Member{Name: field.Name, Value: b.value(field, v, prefix+field.Name)})
 		case field.Default != nil:
 			bound = append(bound, value.Member{Name: field.Name, Value: field.Default})
@@ -62,10 +76,8 @@ func (b *binder) object(fields Fields, sent value.Object, prefix string, open bo
 		case fields.Find(member.Name) != nil:
 		case open:
 			bound = append(bound, member)
-		case len(fields) == 0:
-			b.fail(prefix+member.Name, "is unknown; no field is allowed here")
-		default:
-			b.fail(prefix+member.Name, "is unknown; allowed: %s", strings.Join(fields.Names(), ", "))
+		case len(b.faults) < maxFaults:
+			b.fail(prefix+member.Name, "is unknown; allowed: %s", b.allowed(fields))
 		}
 	}
 	return bound
@@ -84,15 +96,19 @@ func (f *Field) isFreeText() bool {
 }
 
 func (b *binder) value(f *Field, sent value.Value, path string) value.Value {
-	if sent == nil {
-		if !f.Nullable && f.Type != JSON {
+	b.checkSupplier(f, path)
+	v, err := f.convert(sent)
+	switch {
+	case err != nil:
+		b.fail(path, "%v", err)
+		return nil
+	case v == nil:
+		if !f.Nullable && (f.Type != JSON || f.Required) {
 			b.fail(path, "must not be null")
 		}
 		return nil
-	}
-	v, err := f.convert(sent)
-	if err != nil {
-		b.fail(path, "%v", err)
+	case f.Type == Number && isNonFinite(v):
+		b.fail(path, "must be a finite number")
 		return nil
 	}
 	for _, broken := range f.brokenBounds(v) {
@@ -116,9 +132,10 @@ func (b *binder) variant(union *Field, sent value.Object, path string) value.Val
 	tag := sent.Text(union.By)
 	variant := union.Variants.Find(tag)
 	if variant == nil {
-		b.fail(path+"."+union.By, "must be one of %s", strings.Join(union.Variants.Names(), ", "))
+		b.fail(path+"."+union.By, "must be one of %s", b.allowed(union.Variants))
 		return nil
 	}
+	b.checkSupplier(variant, path+"."+union.By)
 	bound := b.object(variant.Fields, sent.Without(union.By), path+".", false)
 	return slices.Insert(bound, 0, value.Member{Name: union.By, Value: value.Text(tag)})
 }

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
 	"net/mail"
 	"net/url"
@@ -68,6 +69,11 @@ func (f *Field) Labels() []string {
 
 // compare orders two values of one field's type.
 func compare(a, b value.Value) int {
+	if x, isFloat := a.(value.Float); isFloat {
+		if y, isFloat := b.(value.Float); isFloat {
+			return cmp.Compare(x, y)
+		}
+	}
 	if x, isNumber := value.AsDecimal(a); isNumber {
 		if y, isNumber := value.AsDecimal(b); isNumber {
 			return x.Cmp(y)

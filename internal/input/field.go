@@ -61,8 +61,13 @@ type Field struct {
 
 	// Allows, if it is set, says who may supply the field.
 	Allows func(*caller.Caller) bool
+	// Unwritable says that Allows allows nobody, so that no schema of arguments shows the field.
+	Unwritable bool
 	// Widget is a hint for forms.
 	Widget string
+
+	// varies marks a member of a merged union whose type differs between the variants.
+	varies bool
 }
 
 // Find is the named field, or nil.

@@ -52,19 +52,25 @@ func (fields Fields) ValueType() value.Type {
 	return t
 }
 
+// tag is the member that tells a union's variants apart.
+func (f *Field) tag(names ...string) *Field {
+	return &Field{Name: f.By, Type: String, Required: true, Enum: value.Texts(names)}
+}
+
 // merged gives a union as one object: its tag, and each variant's members, none of them required.
-// A member that differs in type between variants can be anything.
+// A member that differs between variants keeps only what they have in common.
 func (f *Field) merged() Fields {
-	merged := Fields{{Name: f.By, Type: String, Required: true, Enum: value.Texts(f.Variants.Names())}}
+	merged := Fields{f.tag(f.Variants.Names()...)}
 	for _, variant := range f.Variants {
 		for _, member := range variant.Fields {
+			optional := *member
+			optional.Required, optional.Default = false, nil
 			switch earlier := merged.Find(member.Name); {
 			case earlier == nil:
-				optional := *member
-				optional.Required, optional.Default = false, nil
 				merged = append(merged, &optional)
-			case earlier.Type != member.Type:
-				*earlier = Field{Name: member.Name, Type: JSON}
+			case value.String(earlier.Schema()) == value.String(optional.Schema()):
+			case earlier.Type != member.Type || member.Type == Array || member.Type == Union:
+				*earlier = Field{Name: member.Name, Type: JSON, varies: true}
 			default:
 				*earlier = Field{Name: member.Name, Type: member.Type, Open: member.Type == Object, Description: earlier.Description}
 			}

@@ -1,0 +1,229 @@
+package input
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// Schema is the JSON Schema of the arguments, in the small part of that language which every MCP
+// client takes. What that part cannot say is said in descriptions.
+func (fields Fields) Schema() value.Object { return (&Field{Type: Object, Fields: fields}).Schema() }
+
+// Schema is the JSON Schema of one argument, as Fields.Schema writes it.
+func (f *Field) Schema() value.Object { return f.inputSchema(false) }
+
+// FullSchema is Schema for readers of the whole language, such as OpenAPI's: it has null among its
+// types, and a json field takes any.
+func (f *Field) FullSchema() value.Object { return f.inputSchema(true) }
+
+var jsonTypes = map[Type]string{
+	String: "string", Integer: "integer", Int64: "string", Number: "number", Decimal: "string", Boolean: "boolean",
+	Date: "string", Datetime: "string", Bytes: "string", JSON: "string", Array: "array", Object: "object", Union: "object",
+}
+
+var formats = map[string]string{"email": "email", "uuid": "uuid", "url": "uri"}
+
+// schemaWriter gathers keywords, and the sentences that stand in for those that are not to be had.
+type schemaWriter struct {
+	value.Object
+	notes []string
+	full  bool
+}
+
+func (s *schemaWriter) text(keyword, text string) { s.Set(keyword, value.Text(text)) }
+
+func (s *schemaWriter) note(format string, args ...any) {
+	s.notes = append(s.notes, fmt.Sprintf(format, args...))
+}
+
+func (f *Field) inputSchema(full bool) value.Object {
+	s := schemaWriter{full: full}
+	s.writeType(f)
+	s.writeForm(f)
+	s.writeBounds(f)
+	if f.Enum != nil {
+		s.Set("enum", f.encodedEnum(full && f.Nullable))
+	}
+	if f.Default != nil {
+		s.Set("default", f.shownDefault(full))
+	}
+	if description := describe(f.Description, s.notes); description != "" {
+		s.text("description", description)
+	}
+	return s.Object
+}
+
+func (s *schemaWriter) writeType(f *Field) {
+	switch {
+	case s.full && f.Type == JSON:
+		s.Object = value.Object{}
+	case s.full && f.Nullable:
+		s.Set("type", value.Texts([]string{jsonTypes[f.Type], "null"}))
+	default:
+		s.text("type", jsonTypes[f.Type])
+		if f.Nullable {
+			s.note("May be null.")
+		}
+	}
+}
+
+// writeForm says what the JSON type alone does not.
+func (s *schemaWriter) writeForm(f *Field) {
+	switch f.Type {
+	case String:
+		if f.Format != "" {
+			s.text("format", formats[f.Format])
+		}
+	case Int64:
+		s.text("pattern", integerPattern)
+	case Decimal:
+		s.text("pattern", decimalPattern(f.Scale))
+	case Date:
+		s.text("format", "date")
+	case Datetime:
+		s.text("format", "date-time")
+	case Bytes:
+		s.note("Base64.")
+	case JSON:
+		if !s.full && !f.varies {
+			s.note("Any JSON value, written out as a string.")
+		}
+	case Array:
+		s.Set("items", f.item().inputSchema(s.full))
+	case Object:
+		s.writeMembers(f.Fields)
+	case Union:
+		s.writeMembers(f.merged())
+		s.note("%s", f.describeVariants())
+	case Integer, Number, Boolean:
+	}
+}
+
+func (s *schemaWriter) writeMembers(fields Fields) {
+	properties, required := value.Object{}, value.List{}
+	for _, field := range fields {
+		if field.Unwritable {
+			continue
+		}
+		properties = append(properties, value.Member{Name: field.Name, Value: field.inputSchema(s.full)})
+		if field.Required && field.Default == nil {
+			required = append(required, value.Text(field.Name))
+		}
+	}
+	s.Set("properties", properties)
+	if len(required) > 0 {
+		s.Set("required", required)
+	}
+}
+
+// goOnly finds what RE2 reads and JavaScript, whose patterns JSON Schema uses, does not.
+var goOnly = regexp.MustCompile(`\(\?[^:]|\[:\^?[a-z]+:\]|\\[^dDwWsSbBfnrtv^$\\.*+?()[\]{}|/-]`)
+
+func (s *schemaWriter) writeBounds(f *Field) {
+	s.writeBound(f, "minimum", "At least %s.", f.Min)
+	s.writeBound(f, "maximum", "At most %s.", f.Max)
+	s.writeLength(f, "min", "At least %d bytes.", f.MinLength)
+	s.writeLength(f, "max", "At most %d bytes.", f.MaxLength)
+	switch {
+	case f.Pattern == nil:
+	case goOnly.MatchString(f.Pattern.String()):
+		s.note("Matches %s", f.Pattern)
+	default:
+		s.text("pattern", f.Pattern.String())
+	}
+}
+
+func (s *schemaWriter) writeBound(f *Field, keyword, sentence string, bound value.Value) {
+	switch {
+	case bound == nil:
+	case f.Type == Integer || f.Type == Number:
+		s.Set(keyword, value.Number(value.String(bound)))
+	default:
+		s.note(sentence, value.String(bound))
+	}
+}
+
+func (s *schemaWriter) writeLength(f *Field, end, sentence string, length *int) {
+	switch {
+	case length == nil:
+	case f.Type == Array:
+		s.Set(end+"Items", value.Int(*length))
+	case f.Type == Bytes:
+		s.note(sentence, *length)
+	default:
+		s.Set(end+"Length", value.Int(*length))
+	}
+}
+
+const integerPattern = `^-?[0-9]+$`
+
+func decimalPattern(scale *int) string {
+	switch {
+	case scale == nil:
+		return `^-?[0-9]+(\.[0-9]+)?$`
+	case *scale <= 0:
+		return integerPattern
+	default:
+		return `^-?[0-9]+(\.[0-9]{1,` + strconv.Itoa(*scale) + `})?$`
+	}
+}
+
+func (f *Field) encodedEnum(withNull bool) value.List {
+	encoded := make(value.List, len(f.Enum), len(f.Enum)+1)
+	for i, allowed := range f.Enum {
+		encoded[i] = f.spelled(allowed)
+	}
+	if withNull {
+		encoded = append(encoded, nil)
+	}
+	return encoded
+}
+
+func (f *Field) shownDefault(full bool) value.Value {
+	if f.Type == JSON && !full {
+		return value.Text(value.String(f.Default))
+	}
+	if encoded, err := f.encode(f.Default, f.Name); err == nil {
+		return encoded
+	}
+	return f.Default
+}
+
+func (f *Field) describeVariants() string {
+	variants := make([]string, len(f.Variants))
+	for i, variant := range f.Variants {
+		var members []string
+		for _, member := range variant.Fields {
+			switch {
+			case member.Unwritable:
+			case member.Required && member.Default == nil:
+				members = append(members, fmt.Sprintf("%s (%s, required)", member.Name, member.Type))
+			default:
+				members = append(members, fmt.Sprintf("%s (%s)", member.Name, member.Type))
+			}
+		}
+		if members == nil {
+			members = []string{"nothing more"}
+		}
+		variants[i] = fmt.Sprintf("With %s %q, send %s.", f.By, variant.Name, strings.Join(members, ", "))
+		if variant.Description != "" {
+			variants[i] += " " + describe(variant.Description, []string{""})
+		}
+	}
+	return strings.Join(variants, " ")
+}
+
+// describe puts sentences after an author's description, which need not end in a full stop.
+func describe(description string, notes []string) string {
+	if len(notes) == 0 {
+		return description
+	}
+	if description = strings.TrimSpace(description); description != "" && !strings.ContainsAny(description[len(description)-1:], ".!?") {
+		description += "."
+	}
+	return strings.TrimSpace(description + " " + strings.Join(notes, " "))
+}
