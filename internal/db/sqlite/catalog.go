@@ -1,0 +1,72 @@
+package sqlite
+
+import (
+	"github.com/ncruces/go-sqlite3"
+)
+
+const (
+	mainSchema  = "main"
+	schemaTable = "sqlite_schema"
+)
+
+// catalog is sqlite_schema at one version of the schema.
+type catalog struct {
+	version int64
+	// tablesByPage names the table to which the root page of a table or an index belongs.
+	tablesByPage map[int]string
+	// relations and triggers are keyed by folded names.
+	relations, triggers map[string]object
+	virtualTables       []string
+}
+
+// object is a row of sqlite_schema.
+type object struct {
+	kind, name, table, source string
+}
+
+// inspect runs fn while no migration can change the schema that the connection knows.
+func (c *conn) inspect(fn func() error) error {
+	return c.transact("BEGIN", func(*tx) (err error) {
+		defer c.recoverMemory(&err)
+		if err := c.loadCatalog(); err != nil {
+			return c.fault(err, "")
+		}
+		return fn()
+	})
+}
+
+func (c *conn) loadCatalog() error {
+	if err := c.refreshSchema(); err != nil {
+		return err
+	}
+	var version int64
+	err := c.scan("PRAGMA main.schema_version", func(row *sqlite3.Stmt) { version = row.ColumnInt64(0) })
+	if err != nil || c.catalog != nil && c.catalog.version == version {
+		return err
+	}
+	loaded := &catalog{
+		version: version, tablesByPage: map[int]string{1: schemaTable},
+		relations: map[string]object{}, triggers: map[string]object{},
+	}
+	err = c.scan("SELECT type, name, tbl_name, sql, rootpage FROM main.sqlite_schema", func(row *sqlite3.Stmt) {
+		loaded.add(object{row.ColumnText(0), row.ColumnText(1), row.ColumnText(2), row.ColumnText(3)}, row.ColumnInt(4))
+	})
+	if err == nil {
+		c.catalog = loaded
+	}
+	return err
+}
+
+func (c *catalog) add(o object, rootPage int) {
+	switch o.kind {
+	case "trigger":
+		c.triggers[fold(o.name)] = o
+	case "table", "view":
+		c.relations[fold(o.name)] = o
+	}
+	if rootPage > 0 {
+		c.tablesByPage[rootPage] = o.table
+	} else if o.kind == "table" {
+		c.virtualTables = append(c.virtualTables, o.name)
+	}
+}

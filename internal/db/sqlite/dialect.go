@@ -1,0 +1,180 @@
+package sqlite
+
+import (
+	"encoding/hex"
+	"encoding/json"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+type dialect struct{}
+
+func (dialect) Name() string      { return "sqlite" }
+func (dialect) Syntax() db.Syntax { return db.Syntax{BracketNames: true} }
+
+func (dialect) IsCatalogue(name db.TableName) bool { return isCatalogue(name.Name) }
+
+var escapingFunctions = []string{"load_extension", "rtreecheck", "fts5vocab", "sqlite_offset", "sqlite_dbpage", "sqlite_stmt", "dbstat"}
+
+func (dialect) Escapes(name string) bool {
+	return slices.Contains(escapingFunctions, name) || slices.Contains(pragmaFunctions, name)
+}
+
+// pragmaFunctions are those that tell of the database. Describe reports any other as a catalogue.
+var pragmaFunctions = []string{
+	"pragma_database_list", "pragma_foreign_key_check", "pragma_foreign_key_list", "pragma_freelist_count",
+	"pragma_index_info", "pragma_index_list", "pragma_index_xinfo", "pragma_integrity_check", "pragma_optimize",
+	"pragma_page_count", "pragma_quick_check", "pragma_table_info", "pragma_table_list", "pragma_table_xinfo",
+}
+
+func (dialect) Null(column *db.Column) db.SQL {
+	if column.Type.Kind == value.KindUnknown {
+		return db.Raw("NULL")
+	}
+	return db.Format("(?)", selectNothing(column.Type))
+}
+
+// Fence works since SQLite neither flattens a subquery with an OFFSET nor pushes a term past a LIMIT.
+func (dialect) Fence() db.SQL { return db.Raw(" LIMIT -1 OFFSET 0") }
+
+func (dialect) Comparable(expression db.SQL, of value.Type) db.SQL {
+	switch {
+	case of.Kind.IsTime():
+		return db.Format("tranquil_instant(?)", expression)
+	case of.Kind == value.KindDecimal && of.Scale > 0:
+		return db.Format("tranquil_round(?, ?)", expression, scaleOf(of))
+	default:
+		return expression
+	}
+}
+
+func (d dialect) Ordered(expression db.SQL, column *db.Column, descending bool) db.SQL {
+	if column.Type.Kind.IsTime() {
+		expression = d.Comparable(expression, column.Type)
+	} else if !column.Type.Kind.IsNumber() {
+		expression = db.Format("(?) COLLATE BINARY", expression)
+	}
+	if descending {
+		return db.Format("? DESC NULLS FIRST", expression)
+	}
+	return db.Format("? ASC NULLS LAST", expression)
+}
+
+func (d dialect) In(expression db.SQL, of value.Type, items value.List) db.SQL {
+	item := db.Raw("value")
+	if of.Kind == value.KindBytes {
+		item = db.Raw("unhex(value)")
+	}
+	list := make(value.List, len(items))
+	for i := range items {
+		list[i] = listItem(items[i])
+	}
+	return db.Format("(? IN (SELECT ? FROM json_each(?)))", d.Comparable(expression, of), d.Comparable(item, of), db.Bind(list))
+}
+
+// listItem is the JSON from which json_each gives what binding the value would.
+func listItem(v value.Value) value.Value {
+	switch held := stored(v).(type) {
+	case value.Int:
+		return value.Number(value.String(held))
+	case value.Float:
+		if math.IsInf(float64(held), 0) {
+			return value.Number(strconv.Itoa(int(math.Copysign(9, float64(held)))) + "e999")
+		}
+		return held
+	case value.Bytes:
+		return value.Text(hex.EncodeToString(held))
+	default:
+		return held
+	}
+}
+
+func (dialect) FromText(text db.SQL, column *db.Column) db.SQL {
+	switch column.Type.Kind {
+	case value.KindInt, value.KindDecimal, value.KindFloat, value.KindUnknown:
+		// Comparing with a CAST converts the text only if all of it is a number.
+		return db.Format("iif(CAST(? AS NUMERIC) = ?, CAST(? AS NUMERIC), ?)", text, text, text, text)
+	case value.KindBool:
+		return db.Format("(CASE ? WHEN 'true' THEN 1 WHEN 'false' THEN 0 END)", text)
+	case value.KindTimestamp, value.KindInstant:
+		return db.Format("tranquil_instant(?)", text)
+	case value.KindBytes:
+		return db.Format("tranquil_unbase64(?)", text)
+	default:
+		return text
+	}
+}
+
+func (dialect) Matches(expression db.SQL, pattern string, ignoreCase bool) (db.SQL, error) {
+	if _, err := regexp.Compile(pattern); err != nil {
+		return db.SQL{}, err
+	}
+	if ignoreCase {
+		pattern = "(?i)" + pattern
+	}
+	return db.Format("tranquil_matches(?, ?)", expression, db.Bind(value.Text(pattern))), nil
+}
+
+func (dialect) HasAll(expression db.SQL, _ *db.Column, items value.List) db.SQL {
+	wanted := make(value.List, len(items))
+	for i, item := range items {
+		if wanted[i] = item; value.KindOf(item) == value.KindInt || value.KindOf(item) == value.KindDecimal {
+			wanted[i] = value.Number(value.String(item))
+		}
+	}
+	return db.Format("tranquil_has_all(?, ?)", expression, db.Bind(wanted))
+}
+
+func (dialect) Size(expression db.SQL, _ *db.Column) db.SQL {
+	return db.Format("(CASE WHEN json_valid(?) THEN CASE json_type(?) WHEN 'array' THEN json_array_length(?) END END)",
+		expression, expression, expression)
+}
+
+func (dialect) Mask(expression db.SQL, mask db.Mask) db.SQL {
+	text := db.Format("CAST(? AS TEXT)", expression)
+	var partly db.SQL
+	switch mask {
+	case db.MaskEmail:
+		partly = db.Format("WHEN instr(?, '@') > 0 THEN substr(?, 1, 1) || '***' || substr(?, instr(?, '@')) ", text, text, text, text)
+	case db.MaskLast4:
+		partly = db.Format("WHEN length(?) > 4 THEN '****' || substr(?, -4) ", text, text)
+	case db.MaskFixed:
+	}
+	return db.Format("CAST(CASE ?WHEN (?) IS NOT NULL THEN '****' END AS TEXT)", partly, expression)
+}
+
+func (dialect) Without(expression db.SQL, _ *db.Column, names []string, paths [][]string) db.SQL {
+	hidden, _ := json.Marshal(exclusion{Names: names, Paths: paths}) // strings always encode
+	return typed(db.Format("tranquil_without(?, ?)", expression, db.Bind(value.Text(hidden))), value.KindJSON.Type())
+}
+
+func (dialect) Sum(expression db.SQL, of value.Type) db.SQL {
+	if of.Kind != value.KindInt && of.Kind != value.KindDecimal {
+		return db.Format("sum(CAST(? AS REAL))", expression) // a sum of integers can overflow
+	}
+	return typed(db.Format("tranquil_sum(?, ?)", expression, scaleOf(of)), of)
+}
+
+func (dialect) Average(expression db.SQL, of value.Type) db.SQL {
+	if of.Kind != value.KindInt && of.Kind != value.KindDecimal {
+		return db.Format("avg(?)", expression)
+	}
+	return typed(db.Format("tranquil_average(?, ?)", expression, scaleOf(of)), value.KindDecimal.Type())
+}
+
+// scaleOf is a type's scale as the functions of this package take it.
+func scaleOf(of value.Type) db.SQL {
+	if !of.HasScale {
+		return db.Raw("NULL")
+	}
+	return db.Raw(strconv.Itoa(of.Scale))
+}
+
+func (dialect) SerialKey() string  { return "INTEGER PRIMARY KEY AUTOINCREMENT" }
+func (dialect) SkipLocked() db.SQL { return db.SQL{} }
+func (dialect) Exclusive() db.SQL  { return db.SQL{} }

@@ -1,0 +1,64 @@
+// Package sqlite is the embedded engine: a pool of readers and one writer on a database file.
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/ncruces/go-sqlite3/driver"
+
+	"github.com/tranquil/tranquil/internal/db"
+)
+
+// minReaders leaves room for quick queries beside a few slow ones, however few the cores.
+const minReaders = 8
+
+type engine struct {
+	file             file
+	readers, writers *pool
+}
+
+// Open opens the file that a sqlite:PATH URL names, and checks that it is a database.
+func Open(ctx context.Context, options db.Options) (db.Engine, error) {
+	file, err := locate(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	e := &engine{
+		file:    file,
+		readers: newPool(max(minReaders, runtime.GOMAXPROCS(0)), file.openReader),
+		writers: newPool(1, file.openWriter),
+	}
+	if err := e.readers.use(ctx, (*conn).refreshSchema); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open the SQLite database %s: %w", file, driverError(err)), e.Close())
+	}
+	return e, nil
+}
+
+func (e *engine) Query(ctx context.Context, statement db.SQL, each func(db.Row) error) error {
+	return e.readers.use(ctx, func(c *conn) error { return c.query(statement, each) })
+}
+
+func (e *engine) Read(ctx context.Context, fn func(db.Reader) error) error {
+	return e.readers.use(ctx, func(c *conn) error {
+		return c.transact("BEGIN", func(t *tx) error { return fn(snapshot{t}) })
+	})
+}
+
+// Write takes the file's write lock first, so it never meets a serialization failure.
+func (e *engine) Write(ctx context.Context, fn func(db.Tx) error) error {
+	return e.writers.use(ctx, func(c *conn) error {
+		return c.transact("BEGIN IMMEDIATE", func(t *tx) error { return fn(t) })
+	})
+}
+
+func (e *engine) Dialect() db.Dialect { return dialect{} }
+
+func (e *engine) Standard() (*sql.DB, error) {
+	return driver.Open(e.file.uri()+"?mode=rw&_txlock=immediate", configure)
+}
+
+func (e *engine) Close() error { return errors.Join(e.readers.close(), e.writers.close()) }

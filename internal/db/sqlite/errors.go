@@ -1,0 +1,145 @@
+package sqlite
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/tranquil/tranquil/internal/fault"
+)
+
+var (
+	errUnavailable = fault.New(fault.Unavailable, "The database is not available. Try again later.")
+	errBusy        = fault.New(fault.Unavailable, "The database is busy. Try again shortly.")
+	errTooLarge    = fault.New(fault.TooLarge, "A value is too large: the limit is %d MiB. Ask for less.", maxCellBytes>>20)
+	errReference   = fault.New(fault.Conflict, "The change refers to a row that does not exist, or removes one that is still referred to.")
+	errRefused     = fault.New(fault.InvalidArguments, "The database's rules do not allow these values.")
+)
+
+// fault turns the driver's error into one for the caller. target is the table that was being written.
+func (c *conn) fault(err error, target string) error {
+	if err == nil {
+		return nil
+	}
+	var code sqlite3.ExtendedErrorCode
+	if !errors.As(err, &code) {
+		return fault.From(err)
+	}
+	switch code.Code() {
+	case sqlite3.INTERRUPT, sqlite3.BUSY, sqlite3.LOCKED, sqlite3.PROTOCOL:
+		if ended := c.raw.GetInterrupt().Err(); ended != nil {
+			return fault.From(ended)
+		}
+		return errBusy.Because(err)
+	case sqlite3.FULL, sqlite3.READONLY, sqlite3.SCHEMA:
+		return errUnavailable.Because(err)
+	case sqlite3.IOERR, sqlite3.CANTOPEN, sqlite3.PERM, sqlite3.CORRUPT, sqlite3.NOTADB:
+		c.spent = true // a new connection finds the file that has taken this one's place
+		return errUnavailable.Because(err)
+	case sqlite3.TOOBIG:
+		return errTooLarge.Because(err)
+	case sqlite3.MISMATCH:
+		return errRefused.Because(err)
+	case sqlite3.CONSTRAINT:
+		return c.constraintFault(code, driverMessage(err), target).Because(err)
+	default:
+		if message := driverMessage(err); strings.HasPrefix(message, "no such table") ||
+			strings.HasPrefix(message, "no such column") || strings.Contains(message, "has no column named") {
+			return errUnavailable.Because(err) // it was prepared at load, so a migration is under way
+		}
+		return fault.From(err)
+	}
+}
+
+func (c *conn) constraintFault(code sqlite3.ExtendedErrorCode, message, target string) *fault.Error {
+	_, subject, _ := strings.Cut(message, "constraint failed: ")
+	switch {
+	case strings.HasPrefix(message, "FOREIGN KEY"): // RESTRICT has the code of a trigger
+		return errReference
+	case code == sqlite3.CONSTRAINT_UNIQUE, code == sqlite3.CONSTRAINT_PRIMARYKEY, code == sqlite3.CONSTRAINT_ROWID:
+		return naming(fault.New(fault.Conflict, "Another row already has these values."), "is already in use", listedColumns(subject, target))
+	case code == sqlite3.CONSTRAINT_NOTNULL:
+		return naming(errRefused, "must not be null", listedColumns(subject, target))
+	case code == sqlite3.CONSTRAINT_DATATYPE:
+		_, subject, _ = strings.Cut(message, " column ")
+		return naming(errRefused, "has the wrong type", listedColumns(subject, target))
+	case code == sqlite3.CONSTRAINT_CHECK:
+		return naming(errRefused, "has a value that is not allowed", c.checkedColumns(subject, target))
+	default:
+		return errRefused
+	}
+}
+
+// naming blames the columns, if any are known.
+func naming(general *fault.Error, message string, columns []string) *fault.Error {
+	if len(columns) == 0 {
+		return general
+	}
+	fields := make([]fault.Field, len(columns))
+	for i, column := range columns {
+		fields[i] = fault.Field{Name: column, Message: message}
+	}
+	named := fault.Invalid(fields...)
+	named.Code = general.Code
+	return named
+}
+
+// listedColumns reads "t.a, t.b". A column of another table, which a trigger wrote, is not the
+// caller's to correct or to know of.
+func listedColumns(list, target string) []string {
+	list, found := strings.CutPrefix(list, target+".")
+	if !found {
+		return nil
+	}
+	return strings.Split(list, ", "+target+".")
+}
+
+// checkedColumns finds the target's columns in the source of a CHECK, which stands in for its name.
+func (c *conn) checkedColumns(check, target string) []string {
+	var columns []string
+	all := tokens(check)
+	for i, word := range all {
+		isCall := i+1 < len(all) && all[i+1].is("(")
+		if isCall || word.text[0] == '\'' || word.name() == "" || slices.Contains(columns, word.name()) {
+			continue
+		}
+		if _, _, _, _, _, err := c.raw.TableColumnMetadata(mainSchema, target, word.name()); err == nil {
+			columns = append(columns, word.name())
+		}
+	}
+	return columns
+}
+
+// recoverMemory is deferred around calls into the driver, which panics when a connection has used
+// up its memory.
+func (c *conn) recoverMemory(err *error) {
+	problem := recover()
+	if problem == nil {
+		return
+	}
+	cause, isError := problem.(error)
+	if !isError || cause.Error() != "sqlite3: out of memory" {
+		panic(problem)
+	}
+	c.spent = true
+	*err = fault.New(fault.TooLarge, "The statement needs too much memory. Ask for less.").Because(cause)
+}
+
+// driverMessage is SQLite's own message, without the name of its code.
+func driverMessage(err error) string {
+	detailed, ok := errors.AsType[*sqlite3.Error](err)
+	if !ok {
+		return err.Error()
+	}
+	return strings.TrimPrefix(detailed.Error(), detailed.ExtendedCode().Error()+": ")
+}
+
+// driverError unwraps a fault, for an operator to read.
+func driverError(err error) error {
+	if known, ok := errors.AsType[*fault.Error](err); ok && known.Cause != nil {
+		return known.Cause
+	}
+	return err
+}

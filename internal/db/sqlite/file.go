@@ -1,0 +1,96 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/tranquil/tranquil/internal/db"
+)
+
+// file is the absolute path of a database.
+type file string
+
+func locate(ctx context.Context, options db.Options) (file, error) {
+	path := strings.TrimPrefix(strings.TrimPrefix(options.URL, "sqlite:"), "//")
+	if path == "" || path == ":memory:" {
+		return "", errors.New("a SQLite database must be a file, as in sqlite:app.db")
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(options.Dir, path)
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist) && options.Create:
+		if err := file(path).create(ctx); err != nil {
+			return "", fmt.Errorf("cannot create the SQLite database %s: %w", path, err)
+		}
+	case errors.Is(err, fs.ErrNotExist):
+		return "", fmt.Errorf("the SQLite database %s does not exist: correct the path, or add migrations that create it", path)
+	case err != nil:
+		return "", fmt.Errorf("cannot open the SQLite database: %w", err)
+	case info.IsDir():
+		return "", fmt.Errorf("the SQLite database %s is a folder, not a file", path)
+	}
+	return file(path), nil
+}
+
+// create makes the file in WAL mode. The mode is stored in the file, so that of a file which someone
+// else made is left alone.
+func (f file) create(ctx context.Context) error {
+	if err := os.MkdirAll(filepath.Dir(string(f)), 0o750); err != nil {
+		return err
+	}
+	raw, err := sqlite3.OpenFlags(string(f), sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, busyTimeout)
+	defer cancel()
+	raw.SetInterrupt(ctx)
+	for { // no busy handler covers a change of mode, which another replica may be making too
+		if err := raw.Exec("PRAGMA journal_mode = WAL"); !errors.Is(err, sqlite3.BUSY) {
+			return errors.Join(err, raw.Close())
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func (f file) uri() string {
+	path := "/" + strings.TrimPrefix(filepath.ToSlash(string(f)), "/")
+	return (&url.URL{Scheme: "file", Path: path}).String()
+}
+
+// openReader turns foreign keys off, so that Describe does not see the reads that check them.
+func (f file) openReader() (*conn, error) {
+	return f.open("PRAGMA query_only = ON; PRAGMA foreign_keys = OFF")
+}
+
+func (f file) openWriter() (*conn, error) { return f.open("PRAGMA foreign_keys = ON") }
+
+// open asks for write access for a reader too, which needs it to recover the journal of a crash.
+func (f file) open(pragmas string) (*conn, error) {
+	raw, err := sqlite3.OpenFlags(string(f), sqlite3.OPEN_READWRITE)
+	if errors.Is(err, sqlite3.CANTOPEN) {
+		raw, err = sqlite3.OpenFlags(string(f), sqlite3.OPEN_READONLY)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c, err := newConn(raw, pragmas)
+	if err != nil {
+		return nil, errors.Join(err, raw.Close())
+	}
+	return c, nil
+}

@@ -1,0 +1,142 @@
+package sqlite
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+func (s *statement) Columns() []db.ResultColumn { return s.columns }
+
+func (s *statement) Value(column int) value.Value {
+	of := &s.columns[column].Type
+	switch s.raw.ColumnType(column) {
+	case sqlite3.INTEGER:
+		return fromInteger(s.raw.ColumnInt64(column), of)
+	case sqlite3.FLOAT:
+		return fromFloat(s.raw.ColumnFloat(column), of)
+	case sqlite3.TEXT:
+		return fromText(s.raw.ColumnRawText(column), of)
+	case sqlite3.BLOB:
+		return value.Bytes(s.raw.ColumnBlob(column, []byte{}))
+	default:
+		return nil
+	}
+}
+
+// AppendJSON writes the usual cells without allocating, and leaves the others to Value.
+func (s *statement) AppendJSON(dst []byte, column int) []byte {
+	of := &s.columns[column].Type
+	switch s.raw.ColumnType(column) {
+	case sqlite3.INTEGER:
+		n := s.raw.ColumnInt64(column)
+		if of.Kind == value.KindDecimal {
+			return append(appendWhole(append(dst, '"'), n, of.Scale), '"')
+		} else if of.Kind == value.KindInt || of.Kind == value.KindUnknown {
+			return value.AppendInt(dst, n)
+		}
+	case sqlite3.FLOAT:
+		f := s.raw.ColumnFloat(column)
+		if of.Kind == value.KindDecimal && !math.IsInf(f, 0) {
+			return append(appendDecimal(append(dst, '"'), f, of), '"')
+		}
+		return value.AppendFloat(dst, f)
+	case sqlite3.TEXT:
+		text := s.raw.ColumnRawText(column)
+		if of.Kind.IsTime() && isPlainTime(text, of.Kind) {
+			return appendPlainTime(dst, text, of.Kind)
+		} else if !of.Kind.IsTime() && of.Kind != value.KindJSON && of.Kind != value.KindDecimal {
+			return value.AppendString(dst, text)
+		}
+	default:
+	}
+	return value.AppendJSON(dst, s.Value(column))
+}
+
+func fromInteger(n int64, of *value.Type) value.Value {
+	switch {
+	case of.Kind == value.KindBool && (n == 0 || n == 1):
+		return value.Bool(n == 1)
+	case of.Kind == value.KindDecimal:
+		return fromText(strconv.AppendInt(nil, n, 10), of)
+	case of.Kind == value.KindJSON: // a JSON column has numeric affinity
+		return value.JSON(strconv.FormatInt(n, 10))
+	default:
+		return value.Int(n)
+	}
+}
+
+func fromFloat(f float64, of *value.Type) value.Value {
+	switch {
+	case of.Kind == value.KindDecimal && !math.IsInf(f, 0):
+		return fromText(appendDecimal(nil, f, of), of)
+	case of.Kind == value.KindJSON:
+		return value.JSON(value.AppendFloat(nil, f))
+	default:
+		return value.Float(f)
+	}
+}
+
+func fromText(text []byte, of *value.Type) value.Value {
+	switch {
+	case of.Kind == value.KindJSON:
+		if doc, wellFormed := value.CompactJSON(text); wellFormed {
+			return doc
+		}
+	case of.Kind == value.KindDecimal:
+		if d, err := value.ParseDecimal(string(text)); err == nil && of.HasScale {
+			return d.Round(of.Scale)
+		} else if err == nil {
+			return d
+		}
+	case of.Kind.IsTime():
+		if t, err := value.Convert(value.Text(text), *of); err == nil {
+			return t
+		}
+	}
+	return value.Text(text)
+}
+
+func appendWhole(dst []byte, n int64, scale int) []byte {
+	return padPlaces(strconv.AppendInt(dst, n, 10), 0, scale)
+}
+
+func padPlaces(dst []byte, places, scale int) []byte {
+	if places == 0 && scale > 0 {
+		dst = append(dst, '.')
+	}
+	for range scale - places {
+		dst = append(dst, '0')
+	}
+	return dst
+}
+
+// appendDecimal writes the finite float in which SQLite keeps a decimal. Arithmetic leaves binary
+// noise and extra places in it, which are rounded away as other databases do when they store it.
+func appendDecimal(dst []byte, f float64, of *value.Type) []byte {
+	const believedDigits = 15
+	if f == 0 {
+		return appendWhole(dst, 0, of.Scale)
+	}
+	shortest := strconv.AppendFloat(dst, f, 'f', -1, 64)
+	whole, fraction, _ := bytes.Cut(shortest[len(dst):], []byte("."))
+	switch {
+	case of.HasScale && len(fraction) <= of.Scale:
+		return padPlaces(shortest, len(fraction), of.Scale)
+	case !of.HasScale && len(whole)+len(fraction) <= believedDigits:
+		return shortest
+	}
+	d, _ := value.AsDecimal(value.Float(f))
+	if of.HasScale && len(whole)+of.Scale >= believedDigits {
+		d, _ = value.ParseDecimal(string(shortest[len(dst):]))
+	}
+	if of.HasScale {
+		d = d.Round(of.Scale)
+	}
+	return append(dst, d.String()...)
+}

@@ -1,0 +1,191 @@
+package sqlite
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/tranquil/tranquil/internal/db"
+)
+
+var tableKinds = map[string]db.TableKind{
+	"table": db.PlainTable, "view": db.View, "virtual": db.VirtualTable, "shadow": db.VirtualTable,
+}
+
+// schemaReader asks about one table at a time. That costs no round trip, and a view whose table is
+// gone then spoils nothing else.
+type schemaReader struct {
+	*conn
+	// tables is keyed by folded names.
+	tables map[string]*db.Table
+}
+
+func (e *engine) Schema(ctx context.Context) (schema *db.Schema, err error) {
+	err = e.readers.use(ctx, func(c *conn) error {
+		return c.inspect(func() (err error) {
+			schema, err = schemaReader{conn: c, tables: map[string]*db.Table{}}.read()
+			return c.fault(err, "")
+		})
+	})
+	return schema, err
+}
+
+func (r schemaReader) read() (*db.Schema, error) {
+	err := r.scan("PRAGMA main.table_list", func(row *sqlite3.Stmt) {
+		if name := row.ColumnText(1); !strings.HasPrefix(name, "sqlite_") {
+			r.tables[fold(name)] = &db.Table{TableName: db.TableName{Schema: mainSchema, Name: name}, Kind: tableKinds[row.ColumnText(2)]}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	// References come last, since they need their targets' columns.
+	for _, step := range []func(*db.Table) error{r.readColumns, r.readIndexes, r.readSources, r.readReferences} {
+		for key, table := range r.tables {
+			if err := step(table); errors.Is(err, sqlite3.ERROR) && table.Kind != db.PlainTable {
+				delete(r.tables, key) // a broken view or an unknown module, which nothing can select from
+			} else if err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.catalog.triggers)) {
+		trigger := r.catalog.triggers[name]
+		if table := r.tables[fold(trigger.table)]; table != nil {
+			table.Triggers = append(table.Triggers, parseTrigger(trigger))
+		}
+	}
+	tables := slices.SortedFunc(maps.Values(r.tables), func(a, b *db.Table) int { return cmp.Compare(a.Name, b.Name) })
+	return db.NewSchema(mainSchema, tables), nil
+}
+
+func (r schemaReader) pragma(name, argument string, each func(*sqlite3.Stmt)) error {
+	return r.scan("PRAGMA main."+name+"("+db.Ident(argument).Text+")", each)
+}
+
+func (r schemaReader) readColumns(table *db.Table) error {
+	const (
+		name, declared, notNull, initial, keyPosition, hidden = 1, 2, 3, 4, 5, 6
+		moduleArgument                                        = 1 // greater values of hidden mark a generated column
+	)
+	key := map[int]string{}
+	err := r.pragma("table_xinfo", table.Name, func(row *sqlite3.Stmt) {
+		if row.ColumnInt(hidden) == moduleArgument {
+			return
+		}
+		of := parseType(row.ColumnText(declared))
+		table.Columns = append(table.Columns, &db.Column{
+			Name: row.ColumnText(name), Type: of.Type, MaxLength: of.maxLength,
+			Declared:   cmp.Or(row.ColumnText(declared), "BLOB"),
+			NotNull:    row.ColumnBool(notNull),
+			HasDefault: row.ColumnType(initial) != sqlite3.NULL && !strings.EqualFold(row.ColumnText(initial), "NULL"),
+			Generated:  row.ColumnInt(hidden) > moduleArgument,
+		})
+		if position := row.ColumnInt(keyPosition); position > 0 {
+			key[position] = row.ColumnText(name)
+		}
+	})
+	for position := range len(key) {
+		column := table.Column(key[position+1])
+		column.NotNull = true // SQLite would take a null, and that row could never be named again
+		table.Key = append(table.Key, column.Name)
+	}
+	return err
+}
+
+func (r schemaReader) readIndexes(table *db.Table) error {
+	const name, origin, partial = 1, 3, 4
+	var names []string
+	keyHasIndex := false
+	err := r.pragma("index_list", table.Name, func(row *sqlite3.Stmt) {
+		if row.ColumnText(origin) == "pk" {
+			keyHasIndex = true
+		} else if !row.ColumnBool(partial) {
+			names = append(names, row.ColumnText(name))
+		}
+	})
+	if len(table.Key) > 0 {
+		table.Indexes = append(table.Indexes, table.Key)
+	}
+	if len(table.Key) == 1 && !keyHasIndex && table.Kind == db.PlainTable {
+		err = errors.Join(err, r.markRowID(table))
+	}
+	slices.Sort(names)
+	for _, index := range names {
+		err = errors.Join(err, r.readIndex(table, index))
+	}
+	return err
+}
+
+// markRowID describes a key that is the rowid, which is the only kind with no index of its own.
+func (r schemaReader) markRowID(table *db.Table) error {
+	column := table.Column(table.Key[0])
+	_, _, _, _, autoincrement, err := r.raw.TableColumnMetadata(mainSchema, table.Name, column.Name)
+	column.Serial, column.HasDefault, table.KeysComeBack = true, true, !autoincrement
+	return err
+}
+
+// readIndex keeps the columns before the first expression.
+func (r schemaReader) readIndex(table *db.Table, index string) error {
+	const position, name = 0, 2
+	var columns []string
+	err := r.pragma("index_info", index, func(row *sqlite3.Stmt) {
+		if row.ColumnType(name) != sqlite3.NULL && row.ColumnInt(position) == len(columns) {
+			columns = append(columns, row.ColumnText(name))
+		}
+	})
+	if len(columns) > 0 {
+		table.Indexes = append(table.Indexes, columns)
+	}
+	return err
+}
+
+func (r schemaReader) readReferences(table *db.Table) error {
+	const position, target, from, to, onUpdate, onDelete = 1, 2, 3, 4, 5, 6
+	changes := func(action string) bool { return action != "NO ACTION" && action != "RESTRICT" }
+	var references []db.Reference
+	err := r.pragma("foreign_key_list", table.Name, func(row *sqlite3.Stmt) {
+		if row.ColumnInt(position) == 0 {
+			references = append(references, db.Reference{
+				Target:          db.TableName{Name: row.ColumnText(target)},
+				ChangesOnUpdate: changes(row.ColumnText(onUpdate)), ChangesOnDelete: changes(row.ColumnText(onDelete)),
+			})
+		}
+		last := &references[len(references)-1]
+		last.Columns = append(last.Columns, row.ColumnText(from))
+		if row.ColumnType(to) != sqlite3.NULL {
+			last.TargetColumns = append(last.TargetColumns, row.ColumnText(to))
+		}
+	})
+	for _, reference := range slices.Backward(references) { // SQLite lists the last one first
+		if r.resolve(&reference) {
+			table.References = append(table.References, reference)
+		}
+	}
+	return err
+}
+
+// resolve spells a reference's target as its own definition does. SQLite allows one that leads nowhere.
+func (r schemaReader) resolve(reference *db.Reference) bool {
+	target := r.tables[fold(reference.Target.Name)]
+	if target == nil {
+		return false
+	}
+	reference.Target = target.TableName
+	if reference.TargetColumns == nil {
+		reference.TargetColumns = slices.Clone(target.Key)
+	}
+	for i, name := range reference.TargetColumns {
+		found := slices.IndexFunc(target.Columns, func(column *db.Column) bool { return fold(column.Name) == fold(name) })
+		if found < 0 {
+			return false
+		}
+		reference.TargetColumns[i] = target.Columns[found].Name
+	}
+	return len(reference.TargetColumns) == len(reference.Columns)
+}

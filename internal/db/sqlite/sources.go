@@ -1,0 +1,63 @@
+package sqlite
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/db"
+)
+
+// readSources finds the relations whose rows a view or a virtual table shows.
+func (r schemaReader) readSources(table *db.Table) error {
+	definition := r.catalog.relations[fold(table.Name)].source
+	switch {
+	case table.Kind == db.View:
+		description, err := r.describe("SELECT * FROM " + table.SQL().Text)
+		if err != nil {
+			return err
+		}
+		table.DrawsOn = slices.DeleteFunc(description.Reads, func(name db.TableName) bool { return name == table.TableName })
+	case slices.Contains(r.catalog.virtualTables, table.Name):
+		for _, name := range moduleSources(tokens(definition)) {
+			r.drawOn(table, name)
+		}
+	case table.Kind == db.VirtualTable: // it holds the data of the table whose name it extends
+		r.drawOn(table, table.Name[:max(strings.LastIndexByte(table.Name, '_'), 0)])
+	}
+	return nil
+}
+
+func (r schemaReader) drawOn(table *db.Table, name string) {
+	if source := r.tables[fold(name)]; source != nil && source != table {
+		table.DrawsOn = append(table.DrawsOn, source.TableName)
+	}
+}
+
+// moduleSources reads the "content = t" of a full-text table, and the "fts5vocab(t, …)" of its words.
+func moduleSources(definition []token) []string {
+	var names []string
+	for i := 0; i+2 < len(definition); i++ {
+		if definition[i].is("content") && definition[i+1].is("=") || definition[i].is("fts5vocab") {
+			names = append(names, definition[i+2].name())
+		}
+	}
+	return names
+}
+
+// parseTrigger reads "CREATE TRIGGER name [BEFORE | AFTER | INSTEAD OF] event [OF columns] ON table …".
+func parseTrigger(o object) db.Trigger {
+	const afterName = 3
+	trigger := db.Trigger{Name: o.name, Body: o.source}
+	all := tokens(o.source)
+	for i := afterName; i+2 < len(all); i++ {
+		if all[i].is("ON") {
+			trigger.Body = o.source[all[i+2].offset:]
+			break
+		}
+		trigger.Instead = trigger.Instead || i == afterName && all[i].is("INSTEAD")
+		trigger.OnInsert = trigger.OnInsert || all[i].is("INSERT")
+		trigger.OnUpdate = trigger.OnUpdate || all[i].is("UPDATE")
+		trigger.OnDelete = trigger.OnDelete || all[i].is("DELETE")
+	}
+	return trigger
+}

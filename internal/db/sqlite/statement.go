@@ -1,0 +1,140 @@
+package sqlite
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/tranquil/tranquil/internal/db"
+)
+
+// statement is a prepared statement, and its current row.
+type statement struct {
+	conn     *conn
+	raw      *sqlite3.Stmt
+	readOnly bool
+	// target is the table that it writes, if any.
+	target  string
+	columns []db.ResultColumn
+	// revision counts how often SQLite had prepared it anew when columns was read.
+	revision        int
+	running, cached bool
+}
+
+type access bool
+
+const (
+	onlyReads access = false
+	mayWrite  access = true
+)
+
+func refusal(message, hint string) *db.StatementError {
+	return &db.StatementError{Message: message, Hint: hint, Offset: -1}
+}
+
+// placeholders keeps each byte in its place, so that the offset of an error needs no mapping.
+func placeholders(text string) string { return strings.ReplaceAll(text, db.Mark, "?") }
+
+// prepare compiles exactly one statement, of a kind that leaves the connection as it was.
+func (c *conn) prepare(text string) (*statement, error) {
+	c.watch = &watch{}
+	defer func() { c.watch = nil }()
+	raw, tail, err := c.raw.PrepareFlags(placeholders(text), sqlite3.PREPARE_PERSISTENT)
+	switch {
+	case c.watch.refused != "":
+		err = refusal(c.watch.refused+" is not allowed here", "Tranquil manages the transaction and the connection.")
+	case err != nil:
+	case raw == nil:
+		err = refusal("there is no statement", "")
+	case len(tokens(strings.ReplaceAll(tail, ";", " "))) > 0:
+		err = &db.StatementError{Message: "there is more than one statement", Offset: len(text) - len(strings.TrimSpace(tail))}
+	case raw.BindCount() != strings.Count(text, db.Mark):
+		err = refusal("there is a placeholder that nothing binds", "Write a bound value as /* name */ 1.")
+	default:
+		return &statement{conn: c, raw: raw, readOnly: raw.ReadOnly(), target: c.watch.target}, nil
+	}
+	discard(raw)
+	return nil, err
+}
+
+// lease gives a statement that is not running. A query may run again from within its own rows.
+func (c *conn) lease(text string) (*statement, error) {
+	s, found := c.statements.Get(text)
+	if !found || s.running {
+		var err error
+		if s, err = c.prepare(text); err != nil {
+			return nil, err
+		}
+	}
+	s.running = true
+	if !found {
+		s.cached = true
+		c.statements.Add(text, s)
+	}
+	return s, nil
+}
+
+func (s *statement) release() {
+	s.running = false
+	if !s.cached {
+		discard(s.raw)
+		return
+	}
+	_ = s.raw.Reset() // it repeats the last step's error
+	_ = s.raw.ClearBindings()
+}
+
+func (s *statement) evict() {
+	s.cached = false
+	if !s.running {
+		discard(s.raw)
+	}
+}
+
+func (c *conn) query(sql db.SQL, each func(db.Row) error) error { return c.run(sql, onlyReads, each) }
+
+func (c *conn) run(sql db.SQL, allowed access, each func(db.Row) error) (err error) {
+	defer c.recoverMemory(&err)
+	s, err := c.lease(sql.Text)
+	if err != nil {
+		return c.fault(err, "")
+	}
+	defer s.release()
+	if allowed == onlyReads && !s.readOnly {
+		return c.fault(refusal("a statement that writes was run as a read", ""), "")
+	}
+	if err := s.bind(sql); err != nil {
+		return c.fault(err, "")
+	}
+	for first := true; s.raw.Step(); first = false {
+		if each == nil {
+			continue
+		}
+		if first {
+			s.readColumns()
+		}
+		switch err := each(s); {
+		case err == nil:
+		case !errors.Is(err, db.Stop):
+			return err
+		case allowed == onlyReads:
+			return nil
+		default:
+			each = nil // a write runs to its end, where it may yet fail
+		}
+	}
+	return c.fault(s.raw.Err(), s.target)
+}
+
+// readColumns belongs after the first step, in which SQLite notices a migration.
+func (s *statement) readColumns() {
+	revision := s.raw.Status(sqlite3.STMTSTATUS_REPREPARE, false)
+	if s.columns != nil && revision == s.revision {
+		return
+	}
+	s.revision, s.columns = revision, make([]db.ResultColumn, s.raw.ColumnCount())
+	for i := range s.columns {
+		s.columns[i] = db.ResultColumn{Name: s.raw.ColumnName(i), Type: parseType(s.raw.ColumnDeclType(i)).Type}
+	}
+}
