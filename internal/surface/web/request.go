@@ -1,0 +1,76 @@
+// Package web reads what every HTTP surface needs of a request.
+package web
+
+import (
+	"errors"
+	"io"
+	"math/rand/v2"
+	"mime"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/fault"
+)
+
+// MaxBodyBytes is the size of the largest request body.
+const MaxBodyBytes = 1 << 20
+
+// Credentials are what a request shows of its sender. An Authorization header that is anything but
+// one bearer token is unauthenticated, and never anonymous.
+func Credentials(r *http.Request, via caller.Via) (caller.Credentials, error) {
+	credentials := caller.Credentials{Via: via, Host: r.Host, Header: r.Header.Get}
+	headers := r.Header["Authorization"]
+	if len(headers) == 0 {
+		return credentials, nil
+	}
+	scheme, token, _ := strings.Cut(headers[0], " ")
+	credentials.Token = strings.TrimSpace(token)
+	if len(headers) > 1 || !strings.EqualFold(scheme, "Bearer") || credentials.Token == "" {
+		failure := fault.New(fault.Unauthenticated, "Send one Authorization header, as: Bearer <token>.")
+		failure.Missing = "a bearer token"
+		return caller.Credentials{}, failure
+	}
+	return credentials, nil
+}
+
+// RequestID is the request's X-Request-Id if that is fit for a log and a header, and else a new one.
+func RequestID(r *http.Request) string {
+	const maxLength = 128
+	id := r.Header.Get("X-Request-Id")
+	if id == "" || len(id) > maxLength || strings.ContainsFunc(id, func(c rune) bool { return c <= ' ' || c > '~' }) {
+		return strconv.FormatUint(rand.Uint64(), 36) //nolint:gosec // a label, not a secret
+	}
+	return id
+}
+
+// TraceParent is the request's W3C trace context, or empty.
+func TraceParent(r *http.Request) string { return r.Header.Get("Traceparent") }
+
+// IsJSON reports whether the request says that its body is application/json. No page can say so to
+// another origin without that origin's leave.
+func IsJSON(r *http.Request) bool {
+	declared := r.Header.Get("Content-Type")
+	if declared == "application/json" {
+		return true
+	}
+	mediaType, _, err := mime.ParseMediaType(declared)
+	return err == nil && mediaType == "application/json"
+}
+
+// ReadBody reads a body of at most MaxBodyBytes. A longer one is too_large, at once if it says its length.
+func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	if r.ContentLength > MaxBodyBytes {
+		return nil, errBodyTooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBodyBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, errBodyTooLarge
+	} else if err != nil {
+		return nil, fault.New(fault.InvalidArguments, "The request's body ended early.").Because(err)
+	}
+	return body, nil
+}
+
+var errBodyTooLarge = fault.New(fault.TooLarge, "The request's body is larger than %d bytes.", MaxBodyBytes)
