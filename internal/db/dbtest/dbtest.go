@@ -1,0 +1,130 @@
+// Package dbtest runs a test on a fresh database of each engine.
+//
+// PostgreSQL is the server that TRANQUIL_TEST_POSTGRES names. Failing that, it is a throwaway
+// cluster, which needs the server's programs to be installed.
+package dbtest
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/engines"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// Database is an open database that is dropped when its test ends.
+type Database struct {
+	Engine db.Engine
+	URL    string
+	// Name is the engine's: "sqlite" or "postgres".
+	Name string
+
+	tb testing.TB
+}
+
+var names = []string{"sqlite", "postgres"}
+
+// Each runs a subtest for each engine, on an empty database.
+func Each(t *testing.T, test func(t *testing.T, d *Database)) {
+	t.Helper()
+	for _, name := range names {
+		t.Run(name, func(t *testing.T) { test(t, New(t, name)) })
+	}
+}
+
+// EachBench is Each for a benchmark.
+func EachBench(b *testing.B, benchmark func(b *testing.B, d *Database)) {
+	b.Helper()
+	for _, name := range names {
+		b.Run(name, func(b *testing.B) {
+			d := New(b, name)
+			b.ResetTimer()
+			benchmark(b, d)
+		})
+	}
+}
+
+// New makes an empty database of the named engine.
+func New(tb testing.TB, name string) *Database {
+	tb.Helper()
+	beside := db.Options{URL: name + ":"}
+	if name == "postgres" {
+		beside.URL = serverURL(tb)
+	}
+	options, drop, err := engines.Scratch(tb.Context(), beside)
+	must(tb, err)
+	tb.Cleanup(func() { must(tb, drop()) })
+	return Open(tb, options)
+}
+
+// Open opens a database until the test ends.
+func Open(tb testing.TB, options db.Options) *Database {
+	tb.Helper()
+	engine, err := engines.Open(tb.Context(), options)
+	must(tb, err)
+	tb.Cleanup(func() { must(tb, engine.Close()) })
+	return &Database{Engine: engine, URL: options.URL, Name: engine.Dialect().Name(), tb: tb}
+}
+
+// Script runs statements. In them {key} stands for an auto-numbered integer primary key, and {bytes}
+// for the binary type. The key also takes explicit values, and numbers on from the greatest that a
+// script gave it.
+func (d *Database) Script(sql string) {
+	d.tb.Helper()
+	bytes := "BLOB"
+	if d.Name == "postgres" {
+		bytes, sql = "BYTEA", sql+"\n;"+advanceKeys
+	}
+	handle, err := d.Engine.Standard()
+	must(d.tb, err)
+	defer func() { must(d.tb, handle.Close()) }()
+	_, err = handle.ExecContext(d.tb.Context(), strings.NewReplacer("{key}", d.Engine.Dialect().SerialKey(), "{bytes}", bytes).Replace(sql))
+	must(d.tb, err)
+}
+
+// advanceKeys does what SQLite does by itself.
+const advanceKeys = `
+DO $$ DECLARE k record; BEGIN
+	FOR k IN SELECT attrelid::regclass AS tab, attname AS col, pg_get_serial_sequence(attrelid::regclass::text, attname) AS seq
+		FROM pg_attribute WHERE attidentity = 'd'
+	LOOP
+		EXECUTE format('SELECT setval(%1$L, max(%2$I)) FROM %3$s HAVING max(%2$I) > coalesce(pg_sequence_last_value(%1$L), 0)', k.seq, k.col, k.tab);
+	END LOOP;
+END $$`
+
+// Text is a query's first value as text. It is empty for null, and for no row.
+func (d *Database) Text(query string) string {
+	d.tb.Helper()
+	first, err := db.First(d.tb.Context(), d.Engine, db.Raw(query))
+	must(d.tb, err)
+	if len(first) == 0 {
+		return ""
+	}
+	return value.String(first[0].Value)
+}
+
+// Schema reads what the database holds now.
+func (d *Database) Schema() *db.Schema {
+	d.tb.Helper()
+	schema, err := d.Engine.Schema(d.tb.Context())
+	must(d.tb, err)
+	return schema
+}
+
+// Unavailable skips a test for want of a program. Under CI=true, where nothing may be missing, it fails.
+func Unavailable(tb testing.TB, what string) {
+	tb.Helper()
+	if os.Getenv("CI") == "true" {
+		tb.Fatalf("not available, and CI needs it: %s", what)
+	}
+	tb.Skipf("not available: %s", what)
+}
+
+func must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}

@@ -1,0 +1,74 @@
+// Package engines opens a database with the engine that its URL names.
+package engines
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/postgres"
+	"github.com/tranquil/tranquil/internal/db/sqlite"
+)
+
+type engine struct {
+	name     string
+	prefixes []string
+	open     func(context.Context, db.Options) (db.Engine, error)
+	scratch  func(context.Context, db.Options) (db.Options, func() error, error)
+}
+
+var all = []engine{
+	{name: "sqlite", prefixes: []string{"sqlite:"}, open: sqlite.Open, scratch: scratchFile},
+	{name: postgres.Name, prefixes: []string{"postgres://", "postgresql://"}, open: postgres.Open, scratch: postgres.Scratch},
+}
+
+// errUnknownScheme does not quote the URL, which may hold a password.
+var errUnknownScheme = errors.New("the database URL must be sqlite:PATH or postgres://user:password@host/database")
+
+func find(url string) (engine, error) {
+	for _, e := range all {
+		for _, prefix := range e.prefixes {
+			if strings.HasPrefix(url, prefix) {
+				return e, nil
+			}
+		}
+	}
+	return engine{}, errUnknownScheme
+}
+
+// NameOf is the name of a URL's engine, as its Dialect gives it.
+func NameOf(url string) (string, error) {
+	e, err := find(url)
+	return e.name, err
+}
+
+// Open opens the database at options.URL.
+func Open(ctx context.Context, options db.Options) (db.Engine, error) {
+	e, err := find(options.URL)
+	if err != nil {
+		return nil, err
+	}
+	return e.open(ctx, options)
+}
+
+// Scratch makes an empty database of the same engine, and on the same server, as the given one.
+// Close what has it open, then call drop.
+func Scratch(ctx context.Context, beside db.Options) (scratch db.Options, drop func() error, err error) {
+	e, err := find(beside.URL)
+	if err != nil {
+		return db.Options{}, nil, err
+	}
+	return e.scratch(ctx, beside)
+}
+
+func scratchFile(_ context.Context, beside db.Options) (db.Options, func() error, error) {
+	dir, err := os.MkdirTemp("", "tranquil-scratch-")
+	if err != nil {
+		return db.Options{}, nil, err
+	}
+	beside.URL, beside.Create = "sqlite:"+filepath.Join(dir, "scratch.db"), true
+	return beside, func() error { return os.RemoveAll(dir) }, nil
+}

@@ -1,0 +1,131 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tranquil/tranquil/internal/db"
+)
+
+// locksQuery names what this transaction has locked. It calls functions alone, since any catalogue
+// that it selected from would be in its answer. 1259 is pg_class.
+const locksQuery = `
+SELECT o.object_names[1], o.object_names[2], l.mode
+FROM pg_catalog.pg_lock_status() l, pg_catalog.pg_identify_object_as_address(1259, l.relation, 0) o
+WHERE l.pid = pg_catalog.pg_backend_pid() AND l.locktype = 'relation' AND l.mode <> 'SIReadLock'
+	AND o.type IN ('table', 'view', 'materialized view', 'foreign table', 'sequence')
+ORDER BY 1, 2`
+
+// relationCatalog stands for all that a utility command may change, of which preparing it tells nothing.
+var relationCatalog = db.TableName{Schema: "pg_catalog", Name: "pg_class"}
+
+// Describe relies on the server's locking each relation as it analyses a statement and expands its
+// views. Nothing is planned, so no index shows, and no privilege is needed.
+func (e *engine) Describe(ctx context.Context, statement db.SQL) (*db.Description, error) {
+	if err := permit(statement.Text, true); err != nil {
+		return nil, &db.StatementError{Message: err.Error(), Offset: -1}
+	}
+	var description *db.Description
+	err := e.inspect(ctx, &single, func(t *transaction) (err error) {
+		description, err = t.describe(ctx, statement)
+		return err
+	})
+	return description, err
+}
+
+// inspect runs fn, which may be run twice, in a transaction that is rolled back.
+func (e *engine) inspect(ctx context.Context, m *mode, fn func(*transaction) error) (err error) {
+	t := &transaction{engine: e, mode: m}
+	defer t.end(ctx)
+	for range 2 {
+		if t.conn, err = e.acquire(ctx); err != nil {
+			return err
+		}
+		if err = fn(t); err == nil {
+			return nil
+		}
+		if own, isOwn := errors.AsType[*db.StatementError](err); isOwn {
+			return own
+		}
+		if !t.mend(ctx, &request{}, err) {
+			break
+		}
+	}
+	return translate(ctx, err)
+}
+
+func (t *transaction) describe(ctx context.Context, statement db.SQL) (*db.Description, error) {
+	described, err := t.analyse(ctx, statement)
+	if err != nil {
+		return nil, statementError(statement, err)
+	}
+	locks, err := t.conn.lookUp(ctx, locksQuery)
+	if err != nil {
+		return nil, err
+	}
+	p, err := t.conn.newPlan(ctx, described) // after the locks are read, since it may take more
+	if err != nil {
+		return nil, err
+	}
+	t.engine.plans.Add(keyOf(statement), p)
+
+	kind := kindOfCommand(statement.Text)
+	description := &db.Description{Columns: slices.Clone(p.columns), ReadOnly: kind == queryCommand}
+	for _, lock := range locks {
+		addLock(description, db.TableName{Schema: string(lock[0]), Name: string(lock[1])}, string(lock[2]))
+	}
+	if selectsInto := description.ReadOnly && len(p.columns) == 0; selectsInto || kind == utilityCommand {
+		description.ReadOnly = false
+		description.Writes = append(description.Writes, relationCatalog)
+	}
+	return description, nil
+}
+
+func addLock(description *db.Description, table db.TableName, mode string) {
+	list := &description.Reads
+	switch mode {
+	case "AccessShareLock":
+	case "RowShareLock": // FOR UPDATE and the like
+		description.ReadOnly = false
+	default:
+		description.ReadOnly, list = false, &description.Writes
+	}
+	if !slices.Contains(*list, table) {
+		*list = append(*list, table)
+	}
+}
+
+// statementError leaves alone what is not the statement's own fault.
+func statementError(statement db.SQL, err error) error {
+	if errors.Is(err, errStrayParameter) {
+		return &db.StatementError{Message: err.Error(), Offset: -1}
+	}
+	server, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || isDisconnection(err) || isRace(err) || slices.Contains([]string{"53", "55", "57", "58"}, server.Code[:2]) {
+		return err
+	}
+	return &db.StatementError{Message: server.Message, Hint: strings.TrimSpace(server.Detail + " " + server.Hint), Offset: offsetOf(statement, err)}
+}
+
+// offsetOf turns the server's position, in characters of the text that it was sent, into a byte of the statement.
+func offsetOf(statement db.SQL, err error) int {
+	server, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || server.Position == 0 {
+		return -1
+	}
+	remaining, marks := int(server.Position), 0
+	for offset, r := range statement.Text {
+		width := 1
+		if r == rune(db.Mark[0]) {
+			width, marks = len(placeholder(marks)), marks+1
+		}
+		if remaining -= width; remaining <= 0 {
+			return offset
+		}
+	}
+	return len(statement.Text)
+}

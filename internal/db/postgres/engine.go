@@ -1,0 +1,163 @@
+// Package postgres is the PostgreSQL engine.
+//
+// It speaks the extended protocol alone, so that one text is always one statement, and leaves no
+// setting behind a transaction, so that it works through PgBouncer in transaction mode.
+package postgres
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/tranquil/tranquil/internal/db"
+)
+
+const (
+	// maxWaiting is how many calls may wait for a connection.
+	maxWaiting = 2048
+	maxPlans   = 4096
+
+	maxWriteAttempts = 64
+	firstBackoff     = 2 * time.Millisecond
+	longestBackoff   = 128 * time.Millisecond
+)
+
+type engine struct {
+	pool   *pgxpool.Pool
+	schema string
+	plans  *lru.Cache[planKey, *plan]
+	// vacancies counts how many more calls may hold or wait for a connection.
+	vacancies atomic.Int32
+}
+
+// Open connects to the database that a postgres:// URL names. With Options.Create it makes a
+// missing schema.
+func Open(ctx context.Context, options db.Options) (db.Engine, error) {
+	config, err := parseConfig(options.URL)
+	if err != nil {
+		return nil, err
+	}
+	e := &engine{schema: options.Schema}
+	e.vacancies.Store(config.MaxConns + maxWaiting)
+	if e.plans, err = lru.New[planKey, *plan](maxPlans); err != nil {
+		return nil, err
+	}
+	config.AfterConnect = e.afterConnect
+	// A transaction's first statement finds a dead connection as well as a ping would.
+	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
+	if e.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
+		return nil, err
+	}
+	if err := e.check(ctx, options.Create); err != nil {
+		e.pool.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+// check reaches the database and the schema, so that neither is first missed by a caller.
+func (e *engine) check(ctx context.Context, create bool) error {
+	if err := e.pool.AcquireFunc(ctx, func(*pgxpool.Conn) error { return nil }); err != nil {
+		return fmt.Errorf("PostgreSQL: %w", err)
+	}
+	if e.schema == "" {
+		return nil
+	}
+	found, err := db.First(ctx, e, db.Format("SELECT 1 AS found FROM pg_catalog.pg_namespace WHERE nspname = ?", bindText(e.schema)))
+	switch {
+	case err != nil || found != nil:
+		return err
+	case !create:
+		return fmt.Errorf("the database has no schema %q", e.schema)
+	}
+	return e.Write(ctx, func(tx db.Tx) error {
+		if _, err := tx.Exec(ctx, dialect{}.Exclusive(), nil); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, db.Format("CREATE SCHEMA IF NOT EXISTS ?", db.Ident(e.schema)), nil)
+		return err
+	})
+}
+
+func (e *engine) Query(ctx context.Context, statement db.SQL, each func(db.Row) error) error {
+	t := transaction{engine: e, mode: &single}
+	defer t.end(ctx)
+	return t.Query(ctx, statement, each)
+}
+
+func (e *engine) Read(ctx context.Context, fn func(db.Reader) error) error {
+	t := &transaction{engine: e, mode: &snapshot}
+	defer t.end(ctx)
+	if err := fn(t); err != nil {
+		return err
+	}
+	if t.broken != nil {
+		return t.broken
+	}
+	return t.commit(ctx)
+}
+
+func (e *engine) Write(ctx context.Context, fn func(db.Tx) error) error {
+	backoff := firstBackoff
+	for attempt := 1; ; attempt++ {
+		again, err := e.writeOnce(ctx, fn)
+		if !again || attempt == maxWriteAttempts {
+			return err
+		}
+		select {
+		case <-time.After(rand.N(backoff)): //nolint:gosec // jitter
+		case <-ctx.Done():
+			return translate(ctx, ctx.Err())
+		}
+		backoff = min(2*backoff, longestBackoff)
+	}
+}
+
+// writeOnce goes by what the transaction met, not by what fn made of it.
+func (e *engine) writeOnce(ctx context.Context, fn func(db.Tx) error) (again bool, err error) {
+	t := &transaction{engine: e, mode: &serializable}
+	defer t.end(ctx)
+	if err = fn(t); err == nil {
+		err = t.broken
+	}
+	if err == nil {
+		err = t.commit(ctx)
+	}
+	return t.worthRepeating, err
+}
+
+func (e *engine) Dialect() db.Dialect { return dialect{} }
+
+func (e *engine) Standard() (*sql.DB, error) {
+	config := e.pool.Config().ConnConfig
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec // names no statement, which a pooler would lose
+	return stdlib.OpenDB(*config, stdlib.OptionAfterConnect(e.setSearchPath)), nil
+}
+
+// setSearchPath is for scripts, which manage their own transactions.
+func (e *engine) setSearchPath(ctx context.Context, conn *pgx.Conn) error {
+	found, err := probe(ctx, conn, e.schema)
+	switch {
+	case err != nil || found.searchPath == "":
+		return err
+	case found.pooled:
+		return errors.New("scripts cannot choose a schema through a connection pooler: " +
+			"connect to PostgreSQL directly, or put the schema first in the database user's search_path")
+	}
+	_, err = conn.Exec(ctx, "SET search_path = "+found.searchPath)
+	return err
+}
+
+func (e *engine) Close() error {
+	e.pool.Close()
+	return nil
+}

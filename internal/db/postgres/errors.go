@@ -1,0 +1,105 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/tranquil/tranquil/internal/fault"
+)
+
+var (
+	errUnreachable    = fault.New(fault.Unavailable, "The database is not available. Try again shortly.")
+	errOverloaded     = fault.New(fault.Unavailable, "Too many calls are waiting for the database. Try again shortly.")
+	errContended      = fault.New(fault.Unavailable, "Other calls are using the same rows. Nothing was written. Try again.")
+	errUnknownOutcome = fault.New(fault.Unavailable,
+		"The database did not confirm the write, which may have taken effect. Check before trying again.")
+	errOversized = fault.New(fault.TooLarge, "A row is larger than %d MiB. Ask for fewer or smaller columns.", maxRowBytes>>20)
+)
+
+// dataMessages words the commoner data exceptions. The server's own words quote the value.
+var dataMessages = map[string]string{
+	"22001": "A text is too long for its column.",
+	"22003": "A number is out of range.",
+	"22007": "A date or time is not well formed.",
+	"22008": "A date or time is out of range.",
+	"22012": "The arguments lead to a division by zero.",
+	"2201W": "A limit must not be negative.",
+	"2201X": "An offset must not be negative.",
+}
+
+// staleError is the failure of a plan that may predate a migration.
+type staleError struct{ error }
+
+func (e staleError) Unwrap() error { return e.error }
+
+func isStale(err error) bool {
+	_, stale := errors.AsType[staleError](err)
+	return stale
+}
+
+// mayBeStale is true of the errors with which a changed table or type answers an old plan.
+func mayBeStale(err error) bool {
+	code := codeOf(err)
+	return errors.Is(err, errColumnsChanged) || isMismatch(code) ||
+		code == "0A000" || code == "26000" || code == "42704" || code == "42P05" || code == "XX000"
+}
+
+// isRace is true of a serialization failure and of a deadlock.
+func isRace(err error) bool {
+	code := codeOf(err)
+	return code == "40001" || code == "40P01"
+}
+
+func isOversized(err error) bool {
+	_, oversized := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err)
+	return oversized
+}
+
+// codeOf is an error's SQLSTATE, if it has one.
+func codeOf(err error) string {
+	if server, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return server.Code
+	}
+	return ""
+}
+
+func isDisconnection(err error) bool {
+	if server, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return server.SeverityUnlocalized == "FATAL" || strings.HasPrefix(server.Code, "08")
+	}
+	_, network := errors.AsType[net.Error](err)
+	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
+}
+
+// translate gives an error the form that a caller may see.
+func translate(ctx context.Context, err error) error {
+	code := codeOf(err)
+	switch {
+	case ctx.Err() != nil:
+		return fault.From(ctx.Err())
+	case isOversized(err):
+		return errOversized.Because(err)
+	case isDisconnection(err), strings.HasPrefix(code, "53"), strings.HasPrefix(code, "57P"):
+		return errUnreachable.Because(err)
+	case isRace(err), code == "55P03":
+		return errContended.Because(err)
+	case code == "57014":
+		return fault.From(context.DeadlineExceeded).Because(err)
+	case strings.HasPrefix(code, "54"):
+		return fault.New(fault.TooLarge, "A value or the request is too large for the database.").Because(err)
+	case dataMessages[code] != "":
+		return fault.New(fault.InvalidArguments, "%s", dataMessages[code]).Because(err)
+	case strings.HasPrefix(code, "22"):
+		return fault.New(fault.InvalidArguments, "A value does not fit the type that the database expects.").Because(err)
+	}
+	if violation := violationIn(err); violation != nil {
+		return constraintFault(violation, nil)
+	}
+	return fault.From(err)
+}

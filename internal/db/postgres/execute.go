@@ -1,0 +1,100 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// The rest of a result that nobody wants is skipped for so long and so far. Past either, it is
+// cheaper to open a connection and have the server cancel the query.
+const (
+	skipTime  = 50 * time.Millisecond
+	skipBytes = 1 << 20
+
+	cancelTimeout = 2 * time.Second
+)
+
+var errColumnsChanged = errors.New("the statement's columns have changed since it was prepared")
+
+// execute runs a statement between other commands, all in one round trip.
+func (c *connection) execute(ctx context.Context, p *plan, r *request, before, after []string) error {
+	values := c.binder.bind(p.parameters, r.Args)
+	_, known := c.prepared.Get(p.name)
+	x := c.start(ctx, before)
+	if c.pooled {
+		x.SendQueryParams(p.text, values, p.oids, nil, nil)
+	} else {
+		if !known {
+			x.SendPrepare(p.name, p.text, p.oids)
+			x.pending++
+		}
+		x.SendQueryPrepared(p.name, values, nil, nil)
+	}
+	if err := x.send(after); err != nil {
+		return x.finish(err)
+	}
+	if !c.pooled && !known {
+		c.prepared.Add(p.name, struct{}{})
+	}
+	rows, err := next[pgconn.ResultReader](&x)
+	if err != nil {
+		return x.finish(err)
+	}
+	return c.deliver(ctx, &x, rows, p, r)
+}
+
+func (c *connection) deliver(ctx context.Context, x *exchange, rows *pgconn.ResultReader, p *plan, r *request) error {
+	// The server checks this itself only for a statement that has a name.
+	if !slices.EqualFunc(rows.FieldDescriptions(), p.fields, sameColumn) {
+		return x.finish(errColumnsChanged)
+	}
+	c.row.columns = p.columns
+	for r.each != nil && r.verdict == nil && rows.NextRow() {
+		c.row.cells = rows.Values()
+		r.delivered = true
+		r.verdict = r.each(&c.row)
+	}
+	if r.verdict != nil && !r.writes {
+		return c.abandon(ctx, x, rows)
+	}
+	tag, err := rows.Close()
+	if err == nil && !tag.Select() {
+		r.affected = tag.RowsAffected()
+	}
+	return x.finish(err)
+}
+
+func sameColumn(a, b pgconn.FieldDescription) bool {
+	return a.DataTypeOID == b.DataTypeOID && a.TypeModifier == b.TypeModifier && a.Name == b.Name
+}
+
+// abandon gets past the rest of a result. It returns only once no cancellation is on its way, which
+// could otherwise strike the next statement.
+func (c *connection) abandon(ctx context.Context, x *exchange, rows *pgconn.ResultReader) error {
+	cancelled := make(chan struct{})
+	timer := time.AfterFunc(skipTime, func() {
+		defer close(cancelled)
+		ctx, cancel := context.WithTimeout(ctx, cancelTimeout)
+		defer cancel()
+		_ = c.CancelRequest(ctx) // failing that, the rows are skipped until the call's deadline
+	})
+	for skipped := 0; skipped < skipBytes && rows.NextRow(); {
+		const cellHeader = 4
+		for _, cell := range rows.Values() {
+			skipped += cellHeader + len(cell)
+		}
+		if skipped >= skipBytes && timer.Stop() {
+			timer.Reset(0)
+		}
+	}
+	_, err := rows.Close()
+	err = x.finish(err)
+	if !timer.Stop() {
+		<-cancelled
+	}
+	return err
+}

@@ -1,0 +1,115 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"maps"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/tranquil/tranquil/internal/db"
+)
+
+var (
+	//go:embed tables.sql
+	tablesQuery string
+	//go:embed database.sql
+	databaseQuery string
+)
+
+// catalogTable is a row of tables.sql.
+type catalogTable struct {
+	db.Table
+	Attributes []catalogColumn
+	// Uses names every function and operator that a view uses, built in or not.
+	Uses []string
+}
+
+type catalogColumn struct {
+	db.Column
+	OID      uint32
+	Modifier int32
+}
+
+// catalogDatabase is the row of database.sql.
+type catalogDatabase struct {
+	Default   string
+	Superuser bool
+	Functions []string
+}
+
+func (e *engine) Schema(ctx context.Context) (schema *db.Schema, err error) {
+	err = e.inspect(ctx, &snapshot, func(t *transaction) error {
+		// The planner overrates catalogue queries, and would spend longer compiling than running them.
+		if err := t.conn.run(ctx, append(t.opening(), "SET LOCAL jit = off")...); err != nil {
+			return err
+		}
+		schema, err = t.conn.readSchema(ctx, e.schema)
+		return err
+	})
+	return schema, err
+}
+
+func (c *connection) readSchema(ctx context.Context, chosen string) (*db.Schema, error) {
+	databases, err := lookUpAll[catalogDatabase](ctx, c, databaseQuery)
+	if err != nil {
+		return nil, err
+	}
+	database := databases[0]
+	found, err := lookUpAll[catalogTable](ctx, c, tablesQuery)
+	if err != nil {
+		return nil, err
+	}
+	oids := map[uint32]bool{}
+	for i := range found {
+		for _, attribute := range found[i].Attributes {
+			oids[attribute.OID] = true
+		}
+	}
+	types, err := c.readTypes(ctx, slices.Collect(maps.Keys(oids)))
+	if err != nil {
+		return nil, err
+	}
+	tables := make([]*db.Table, len(found))
+	for i := range found {
+		tables[i] = found[i].complete(types, database.Functions)
+	}
+	schema := db.NewSchema(cmp.Or(chosen, database.Default), tables)
+	schema.Functions, schema.Superuser = database.Functions, database.Superuser
+	return schema, nil
+}
+
+func (t *catalogTable) complete(types typeCatalog, userFunctions []string) *db.Table {
+	table := t.Table
+	for _, attribute := range t.Attributes {
+		table.Columns = append(table.Columns, attribute.complete(types))
+	}
+	for _, name := range t.Uses {
+		if slices.Contains(userFunctions, name) || (dialect{}).Escapes(name) {
+			table.Calls = append(table.Calls, name)
+		}
+	}
+	// A sequence never goes back, but whoever supplies a key may supply it again.
+	table.KeysComeBack = len(table.Key) > 0 && !slices.ContainsFunc(table.Key, func(name string) bool {
+		column := table.Column(name)
+		return column.Serial || column.HasDefault && column.Declared == "uuid"
+	})
+	return &table
+}
+
+// complete declares a domain as its base type, to which even a null can be cast.
+func (c catalogColumn) complete(types typeCatalog) *db.Column {
+	column := c.Column
+	column.Type = types.valueType(c.OID, c.Modifier)
+	for domain := types[c.OID]; domain.Base != 0; domain = types[c.OID] {
+		c.OID, c.Modifier, column.Declared = domain.Base, domain.Modifier, domain.Declared
+		column.NotNull = column.NotNull || domain.NotNull
+		column.HasDefault = column.HasDefault || domain.Default
+	}
+	if (c.OID == pgtype.VarcharOID || c.OID == pgtype.BPCharOID) && c.Modifier > modifierHeader {
+		column.MaxLength = int(c.Modifier - modifierHeader)
+	}
+	return &column
+}

@@ -1,0 +1,80 @@
+-- One document a relation, in the shape of catalogTable.
+SELECT json_build_object(
+	'Schema', n.nspname,
+	'Name', t.relname,
+	'Kind', CASE
+		WHEN t.relkind = 'v' THEN 'view'
+		WHEN t.relkind = 'm' THEN 'materialized view'
+		WHEN EXISTS (SELECT FROM pg_inherits WHERE inhrelid = t.oid) THEN 'partition'
+		WHEN t.relkind = 'f' THEN 'virtual table'
+		ELSE 'table' END,
+	'Comment', (SELECT description FROM pg_description WHERE objoid = t.oid AND classoid = 'pg_class'::regclass AND objsubid = 0),
+
+	'Attributes', (
+		SELECT json_agg(json_build_object(
+			'Name', a.attname, 'OID', a.atttypid::int8, 'Modifier', a.atttypmod, 'Declared', format_type(a.atttypid, a.atttypmod),
+			'Comment', (SELECT description FROM pg_description WHERE objoid = t.oid AND classoid = 'pg_class'::regclass AND objsubid = a.attnum),
+			'NotNull', a.attnotnull,
+			'HasDefault', a.atthasdef OR a.attidentity <> '',
+			'Serial', a.attidentity <> '' OR a.atthasdef AND (
+				SELECT pg_get_expr(adbin, adrelid) LIKE 'nextval(%' FROM pg_attrdef WHERE adrelid = t.oid AND adnum = a.attnum),
+			'Generated', a.attgenerated <> '' OR a.attidentity = 'a') ORDER BY a.attnum)
+		FROM pg_attribute a WHERE a.attrelid = t.oid AND a.attnum > 0 AND NOT a.attisdropped),
+
+	'Key', (
+		SELECT json_agg((SELECT attname FROM pg_attribute WHERE attrelid = t.oid AND attnum = k.number) ORDER BY k.place)
+		FROM pg_constraint c, unnest(c.conkey) WITH ORDINALITY k(number, place) WHERE c.conrelid = t.oid AND c.contype = 'p'),
+
+	-- A reference to a partitioned table is repeated for each of its partitions.
+	'References', (
+		SELECT json_agg(json_build_object(
+			'Columns', (
+				SELECT json_agg((SELECT attname FROM pg_attribute WHERE attrelid = c.conrelid AND attnum = k.number) ORDER BY k.place)
+				FROM unnest(c.conkey) WITH ORDINALITY k(number, place)),
+			'Target', (
+				SELECT json_build_object('Schema', nspname, 'Name', relname)
+				FROM pg_class r JOIN pg_namespace rn ON rn.oid = r.relnamespace WHERE r.oid = c.confrelid),
+			'TargetColumns', (
+				SELECT json_agg((SELECT attname FROM pg_attribute WHERE attrelid = c.confrelid AND attnum = k.number) ORDER BY k.place)
+				FROM unnest(c.confkey) WITH ORDINALITY k(number, place)),
+			'ChangesOnDelete', c.confdeltype IN ('c', 'n', 'd'),
+			'ChangesOnUpdate', c.confupdtype IN ('c', 'n', 'd')) ORDER BY c.conkey, c.oid)
+		FROM pg_constraint c
+		WHERE c.conrelid = t.oid AND c.contype = 'f' AND t.oid IS DISTINCT FROM (SELECT conrelid FROM pg_constraint WHERE oid = c.conparentid)),
+
+	-- An index counts up to its first expression.
+	'Indexes', (
+		SELECT json_agg((
+			SELECT json_agg((SELECT attname FROM pg_attribute WHERE attrelid = t.oid AND attnum = i.indkey[place]) ORDER BY place)
+			FROM generate_series(0, i.indnkeyatts - 1) place WHERE 0 <> ALL (i.indkey[:place])) ORDER BY NOT i.indisprimary, i.indexrelid)
+		FROM pg_index i WHERE i.indrelid = t.oid AND i.indisvalid AND i.indpred IS NULL AND i.indkey[0] <> 0),
+
+	-- A view's stored query names the catalogues and built-in functions too, which pg_depend leaves out.
+	'DrawsOn', (
+		SELECT json_agg(json_build_object('Schema', rn.nspname, 'Name', r.relname) ORDER BY rn.nspname, r.relname)
+		FROM pg_class r JOIN pg_namespace rn ON rn.oid = r.relnamespace
+		WHERE r.oid <> t.oid AND r.oid = ANY (ARRAY(
+			SELECT inhparent FROM pg_inherits WHERE inhrelid = t.oid
+			UNION ALL SELECT m[1]::oid FROM regexp_matches(v.ev_action::text, ':relid (\d+)', 'g') m))),
+	'Uses', (
+		SELECT json_agg(name ORDER BY name) FROM (
+			SELECT proname FROM pg_proc WHERE oid = ANY (ARRAY(
+				SELECT m[1]::oid FROM regexp_matches(v.ev_action::text, ':(?:funcid|aggfnoid|winfnoid) (\d+)', 'g') m))
+			UNION SELECT oprname FROM pg_operator WHERE oid >= 16384 AND oid = ANY (ARRAY(
+				SELECT m[1]::oid FROM regexp_matches(v.ev_action::text, ':opno (\d+)', 'g') m))) f(name)
+		WHERE v.oid IS NOT NULL),
+
+	'Triggers', (
+		SELECT json_agg(g ORDER BY g."Name") FROM (
+			SELECT tgname, tgtype & 4 <> 0, tgtype & 16 <> 0, tgtype & 8 <> 0, tgtype & 64 <> 0,
+				(SELECT prosrc FROM pg_proc WHERE oid = tgfoid) || ' ' || replace(encode(tgargs, 'escape'), '\000', ' ')
+			FROM pg_trigger WHERE tgrelid = t.oid AND NOT tgisinternal AND tgenabled IN ('O', 'A')
+			UNION ALL
+			SELECT rulename, ev_type = '3', ev_type = '2', ev_type = '4', is_instead, pg_get_ruledef(oid)
+			FROM pg_rewrite WHERE ev_class = t.oid AND ev_type <> '1' AND ev_enabled IN ('O', 'A')
+		) g("Name", "OnInsert", "OnUpdate", "OnDelete", "Instead", "Body")))
+FROM pg_class t
+JOIN pg_namespace n ON n.oid = t.relnamespace
+LEFT JOIN pg_rewrite v ON v.ev_class = t.oid AND v.ev_type = '1'
+WHERE t.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+ORDER BY n.nspname, t.relname

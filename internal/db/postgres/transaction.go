@@ -1,0 +1,242 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/fault"
+)
+
+// mode is a kind of transaction, with the commands that go around each of its queries.
+type mode struct {
+	begin                   string
+	beforeQuery, afterQuery []string
+}
+
+const (
+	savepoint = "SAVEPOINT tranquil"
+	release   = "RELEASE tranquil"
+	undo      = "ROLLBACK TO tranquil"
+
+	rollbackTimeout = time.Second
+)
+
+// A savepoint lets a transaction outlive a query that fails or is cut short. Its release also ends
+// what was made read-only inside it.
+var (
+	single = mode{begin: "BEGIN READ ONLY", afterQuery: []string{"COMMIT"}}
+
+	snapshot = mode{
+		begin:       "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+		beforeQuery: []string{savepoint},
+		afterQuery:  []string{release},
+	}
+	serializable = mode{
+		begin:       "BEGIN ISOLATION LEVEL SERIALIZABLE",
+		beforeQuery: []string{savepoint, "SET TRANSACTION READ ONLY"},
+		afterQuery:  []string{release},
+	}
+)
+
+var errNested = errors.New("a statement was run while its transaction was reading the rows of another")
+
+// transaction takes a connection, and begins, with its first statement.
+type transaction struct {
+	engine *engine
+	mode   *mode
+	conn   *connection
+	// used says that a statement's outcome has been seen, so that the transaction cannot start over unnoticed.
+	used bool
+	// broken is why no further statement can run.
+	broken error
+	// worthRepeating says that the transaction broke in a way that another attempt may not.
+	worthRepeating bool
+}
+
+// request is one call of Query or Exec.
+type request struct {
+	db.SQL
+	each   func(db.Row) error
+	writes bool
+
+	affected int64
+	// delivered says that each has been called, and verdict is what it last returned.
+	delivered bool
+	verdict   error
+}
+
+func (t *transaction) Query(ctx context.Context, statement db.SQL, each func(db.Row) error) error {
+	return t.perform(ctx, &request{SQL: statement, each: each})
+}
+
+func (t *transaction) Exec(ctx context.Context, statement db.SQL, each func(db.Row) error) (int64, error) {
+	r := request{SQL: statement, each: each, writes: true}
+	err := t.perform(ctx, &r)
+	return r.affected, err
+}
+
+func (t *transaction) perform(ctx context.Context, r *request) error {
+	if t.broken != nil {
+		return t.broken
+	}
+	if t.conn != nil && t.conn.IsBusy() {
+		return fault.From(errNested)
+	}
+	if err := permit(r.Text, r.writes); err != nil {
+		return fault.From(err)
+	}
+	err := t.attempt(ctx, r)
+	if err != nil && !r.delivered && t.mend(ctx, r, err) {
+		err = t.attempt(ctx, r)
+	}
+	t.used = true
+	if err != nil {
+		err = t.fail(ctx, r, err)
+	}
+	if r.verdict != nil && !errors.Is(r.verdict, db.Stop) {
+		return r.verdict
+	}
+	return err
+}
+
+func (t *transaction) attempt(ctx context.Context, r *request) (err error) {
+	if t.conn == nil {
+		if t.conn, err = t.engine.acquire(ctx); err != nil {
+			return err
+		}
+	}
+	key := keyOf(r.SQL)
+	p, cached := t.engine.plans.Get(key)
+	if !cached {
+		if p, err = t.plan(ctx, r.SQL); err != nil {
+			return err
+		}
+		t.engine.plans.Add(key, p)
+	}
+	before, after := t.opening(), []string(nil)
+	if !r.writes {
+		before, after = append(before, t.mode.beforeQuery...), t.mode.afterQuery
+	}
+	err = t.conn.execute(ctx, p, r, before, after)
+	if err != nil && mayBeStale(err) {
+		t.engine.plans.Remove(key)
+		if cached {
+			err = staleError{err}
+		}
+	}
+	if err != nil && !r.writes {
+		return t.recoverQuery(ctx, r, err)
+	}
+	return err
+}
+
+// opening is what must go before the next statement.
+func (t *transaction) opening() []string {
+	switch {
+	case t.conn.inTransaction():
+		return nil
+	case t.conn.searchPath == "":
+		return []string{t.mode.begin}
+	default:
+		return []string{t.mode.begin, "SET LOCAL search_path = " + t.conn.searchPath}
+	}
+}
+
+// recoverQuery takes the transaction back to where it was before a query that failed.
+func (t *transaction) recoverQuery(ctx context.Context, r *request, cause error) error {
+	if t.conn.IsClosed() || isRace(cause) {
+		return cause
+	}
+	commands := []string{undo, release}
+	if t.mode == &single {
+		commands = []string{"ROLLBACK"}
+	}
+	if t.conn.inTransaction() {
+		if err := t.conn.run(ctx, commands...); err != nil {
+			return errors.Join(cause, err)
+		}
+	}
+	if r.verdict != nil {
+		return nil // it failed past the last row that was wanted
+	}
+	return cause
+}
+
+// mend reports whether a statement that gave no row can be tried once more, and readies that.
+func (t *transaction) mend(ctx context.Context, r *request, err error) bool {
+	switch {
+	case t.conn == nil || ctx.Err() != nil:
+		return false
+	case t.conn.IsClosed():
+		if t.used || isOversized(err) {
+			return false
+		}
+		// What closed this connection while it was idle has most likely closed the others.
+		t.engine.pool.Reset()
+		t.end(ctx)
+		return true
+	default:
+		return isStale(err) && !r.writes
+	}
+}
+
+// fail gives the error for the caller, and notes whether the transaction is lost.
+func (t *transaction) fail(ctx context.Context, r *request, cause error) error {
+	if t.conn == nil {
+		t.broken = cause
+		return cause
+	}
+	if !r.writes && !t.conn.IsClosed() && t.conn.TxStatus() != 'E' {
+		return translate(ctx, cause)
+	}
+	t.worthRepeating = isRace(cause) || isStale(cause)
+	t.broken = t.explain(ctx, cause)
+	return t.broken
+}
+
+// explain ends a failed transaction, after which the catalogue can name a broken constraint's columns.
+func (t *transaction) explain(ctx context.Context, cause error) error {
+	t.rollBack(ctx)
+	if violation := violationIn(cause); violation != nil {
+		return constraintFault(violation, t.conn.constrainedColumns(ctx, violation))
+	}
+	return translate(ctx, cause)
+}
+
+func (t *transaction) commit(ctx context.Context) error {
+	if t.conn == nil || !t.conn.inTransaction() {
+		return nil
+	}
+	if err := ctx.Err(); err != nil {
+		return translate(ctx, err)
+	}
+	err := t.conn.run(ctx, "COMMIT")
+	switch {
+	case err == nil:
+		return nil
+	case t.conn.IsClosed() && t.mode == &serializable:
+		return errUnknownOutcome.Because(err)
+	}
+	t.worthRepeating = isRace(err)
+	return t.explain(ctx, err)
+}
+
+func (t *transaction) rollBack(ctx context.Context) {
+	if t.conn.IsClosed() || t.conn.IsBusy() || !t.conn.inTransaction() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollbackTimeout)
+	defer cancel()
+	_ = t.conn.run(ctx, "ROLLBACK") // failing that, the pool closes the connection, to the same effect
+}
+
+// end undoes whatever is not committed, and gives the connection back.
+func (t *transaction) end(ctx context.Context) {
+	if t.conn != nil {
+		t.rollBack(ctx)
+		t.engine.release(ctx, t.conn)
+		t.conn = nil
+	}
+}
