@@ -1,0 +1,127 @@
+package identity
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// mapping holds the path of each fact about a user, with the defaults filled in.
+type mapping struct {
+	subject, loginID, roles, permissions, scope, groups, tenantID string
+}
+
+func mappingOf(paths ClaimPaths) mapping {
+	return mapping{
+		subject:     cmp.Or(paths.Subject.Value, "sub"),
+		loginID:     paths.LoginID.Value,
+		roles:       cmp.Or(paths.Roles.Value, "roles"),
+		permissions: cmp.Or(paths.Permissions.Value, "permissions"),
+		scope:       cmp.Or(paths.Scope.Value, "scope"),
+		groups:      cmp.Or(paths.Groups.Value, "groups"),
+		tenantID:    cmp.Or(paths.TenantID.Value, "tenant_id"),
+	}
+}
+
+func (m mapping) user(claims value.Object) *caller.User {
+	user := &caller.User{
+		Subject:     idOf(claimAt(claims, m.subject)),
+		LoginID:     loginIDOf(claims),
+		TenantID:    idOf(claimAt(claims, m.tenantID)),
+		Roles:       namesOf(claimAt(claims, m.roles), isComma),
+		Permissions: namesOf(claimAt(claims, m.permissions), isCommaOrSpace),
+		Groups:      namesOf(claimAt(claims, m.groups), nil), // a directory's name for one group holds commas
+		Claims:      claims,
+	}
+	for _, scope := range namesOf(claimAt(claims, m.scope), unicode.IsSpace) {
+		if !slices.Contains(user.Permissions, scope) {
+			user.Permissions = append(user.Permissions, scope)
+		}
+	}
+	if m.loginID != "" {
+		user.LoginID = idOf(claimAt(claims, m.loginID))
+	}
+	user.LoginID = cmp.Or(user.LoginID, user.Subject)
+	user.ExpiresAt, _ = timeOf(claims.Get("exp"))
+	return user
+}
+
+func loginIDOf(claims value.Object) string {
+	return cmp.Or(idOf(claims.Get("preferred_username")), idOf(claims.Get("email")))
+}
+
+// claimAt follows a dotted path. A name may itself hold dots, as a URL does, so the longest is tried first.
+func claimAt(claims value.Object, path string) value.Value {
+	if claim, present := claims.Lookup(path); present {
+		return claim
+	}
+	for dot := strings.LastIndexByte(path, '.'); dot > 0; dot = strings.LastIndexByte(path[:dot], '.') {
+		if inner, isObject := claims.Get(path[:dot]).(value.Object); isObject {
+			return claimAt(inner, path[dot+1:])
+		}
+	}
+	return nil
+}
+
+// withClaim is a copy of claims in which claimAt finds this claim. A URL stays one name.
+func withClaim(claims value.Object, path string, claim value.Value) value.Object {
+	claims = slices.Clone(claims)
+	name, rest, nested := strings.Cut(path, ".")
+	if !nested || strings.Contains(name, ":") {
+		claims.Set(path, claim)
+		return claims
+	}
+	inner, _ := claims.Get(name).(value.Object)
+	claims.Set(name, withClaim(inner, rest, claim))
+	return claims
+}
+
+// idOf is a text or a number's own digits. Anything else names nobody.
+func idOf(v value.Value) string {
+	switch v.(type) {
+	case value.Text, value.Number, value.Int, value.Decimal:
+		return value.String(v)
+	default:
+		return ""
+	}
+}
+
+// namesOf reads an array of names, or one text, which it splits unless isSeparator is nil.
+func namesOf(v value.Value, isSeparator func(rune) bool) []string {
+	var names []string
+	if items, isList := v.(value.List); isList {
+		for _, item := range items {
+			names = append(names, idOf(item))
+		}
+	} else if isSeparator == nil {
+		names = []string{idOf(v)}
+	} else {
+		for name := range strings.FieldsFuncSeq(idOf(v), isSeparator) {
+			names = append(names, strings.TrimSpace(name))
+		}
+	}
+	if names = slices.DeleteFunc(names, func(name string) bool { return name == "" }); len(names) == 0 {
+		return nil
+	}
+	return names
+}
+
+func isComma(r rune) bool        { return r == ',' }
+func isCommaOrSpace(r rune) bool { return r == ',' || unicode.IsSpace(r) }
+
+// timeOf reads seconds since 1970, which may have a fraction.
+func timeOf(v value.Value) (at time.Time, ok bool) {
+	const endOfYear9999 = 253402300799
+	number, _ := v.(value.Number)
+	seconds, err := strconv.ParseFloat(string(number), 64)
+	if err != nil {
+		return at, false
+	}
+	return time.UnixMilli(int64(min(max(seconds, 0), endOfYear9999) * 1000)).UTC(), true
+}

@@ -1,0 +1,151 @@
+package identity
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"slices"
+	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+const (
+	cachedTokens = 4096
+	// clockSkew lets a token be used at once where its issuer's clock is ahead. Expiry has no leeway.
+	clockSkew = 10 * time.Second
+)
+
+// jwtVerifier checks signed tokens.
+type jwtVerifier struct {
+	keys     keySource
+	issuer   string
+	audience []string
+	mapping  mapping
+	verified *lru.Cache[[sha256.Size]byte, verified]
+}
+
+// verified is what a token was found to say. It counts only while its keys are the current ones.
+type verified struct {
+	user *caller.User
+	keys *keySet
+}
+
+func loadJWT(env Env, findings *lint.Findings) *jwtVerifier {
+	settings := env.Settings.JWT
+	settings.checkTexts(findings)
+	cache, _ := lru.New[[sha256.Size]byte, verified](cachedTokens) // fails only for a size below 1
+	return &jwtVerifier{
+		keys:     loadKeys(env, findings),
+		issuer:   settings.Issuer.Value,
+		audience: lint.Values(settings.Audience),
+		mapping:  mappingOf(settings.Claims),
+		verified: cache,
+	}
+}
+
+// verify returns errNotJWT for a token of another form.
+func (j *jwtVerifier) verify(ctx context.Context, text string, now time.Time) (*caller.User, error) {
+	digest := sha256.Sum256([]byte(text))
+	if known, found := j.verified.Get(digest); found && now.Before(known.user.ExpiresAt) && j.keys.isCurrent(known.keys, now) {
+		return known.user, nil
+	}
+	token, err := parseJWT(text)
+	if err != nil {
+		return nil, err
+	}
+	// The claims come first, so that a stale or foreign token is refused without the key server.
+	if err := j.checkClaims(token.claims, now); err != nil {
+		return nil, err
+	}
+	keys, err := j.keys.keysFor(ctx, token.keyID, now)
+	if err != nil {
+		return nil, err
+	}
+	if !keys.signed(token) {
+		return nil, errSignature
+	}
+	user := j.mapping.user(token.claims)
+	j.verified.Add(digest, verified{user: user, keys: keys})
+	return user, nil
+}
+
+func (j *jwtVerifier) checkClaims(claims value.Object, now time.Time) error {
+	expiry, expires := timeOf(claims.Get("exp"))
+	start, starts := timeOf(claims.Get("nbf"))
+	switch {
+	case !expires:
+		return errNoExpiry
+	case !now.Before(expiry):
+		return errExpired
+	case !starts && claims.Get("nbf") != nil:
+		return errMalformed
+	case now.Add(clockSkew).Before(start):
+		return errNotYet
+	case j.issuer != "" && !sameName(j.issuer, idOf(claims.Get("iss"))):
+		return errIssuer
+	case !slices.ContainsFunc(namesOf(claims.Get("aud"), nil), j.isAudience):
+		return errAudience
+	}
+	return nil
+}
+
+func (j *jwtVerifier) isAudience(name string) bool {
+	return slices.ContainsFunc(j.audience, func(ours string) bool { return sameName(ours, name) })
+}
+
+// sameName overlooks the trailing slash that clients and issuers add to a URL.
+func sameName(a, b string) bool { return strings.TrimSuffix(a, "/") == strings.TrimSuffix(b, "/") }
+
+// signedToken is a JWT taken apart. Nothing in it is trusted yet.
+type signedToken struct {
+	algorithm, keyID string
+	claims           value.Object
+	signed           string
+	signature        []byte
+}
+
+var segmentEncoding = base64.RawURLEncoding.Strict()
+
+func parseJWT(text string) (*signedToken, error) {
+	if strings.Count(text, ".") != 2 {
+		return nil, errNotJWT
+	}
+	segments := strings.Split(text, ".")
+	header := parseSegment(segments[0])
+	if header.Get("alg") == nil {
+		return nil, errNotJWT
+	}
+	claims := parseSegment(segments[1])
+	signature, err := segmentEncoding.DecodeString(segments[2])
+	// crit lists extensions that a verifier must understand, and we know none.
+	if claims == nil || err != nil || header.Get("crit") != nil {
+		return nil, errMalformed
+	}
+	return &signedToken{
+		algorithm: header.Text("alg"),
+		keyID:     header.Text("kid"),
+		claims:    claims,
+		signed:    text[:strings.LastIndexByte(text, '.')],
+		signature: signature,
+	}, nil
+}
+
+// parseSegment gives nil for anything but a JSON object.
+func parseSegment(segment string) value.Object {
+	data, err := segmentEncoding.DecodeString(segment)
+	if err != nil {
+		return nil
+	}
+	parsed, err := value.Parse(data)
+	if err != nil {
+		return nil
+	}
+	object, _ := parsed.(value.Object)
+	return object
+}

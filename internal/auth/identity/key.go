@@ -1,0 +1,106 @@
+package identity
+
+import (
+	"context"
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/rsa"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+)
+
+const (
+	minSecretBytes = 32
+	minRSABits     = 2048
+	pemStart       = "-----BEGIN "
+)
+
+// key checks the signatures of one algorithm. A token has no say in which.
+type key struct {
+	id       string
+	material crypto.PublicKey
+	method   jwt.SigningMethod
+	// algorithms are all those for which the material could serve.
+	algorithms []string
+}
+
+// newKey makes a key for the first of its algorithms.
+func newKey(material crypto.PublicKey, algorithms ...string) *key {
+	return &key{material: material, method: jwt.GetSigningMethod(algorithms[0]), algorithms: algorithms}
+}
+
+func secretKey(secret string) (*key, error) {
+	switch {
+	case strings.Contains(secret, pemStart):
+		return nil, errors.New("the secret is a key in PEM, which belongs under publicKey")
+	case len(secret) < minSecretBytes:
+		return nil, fmt.Errorf("the secret has %d bytes, and needs at least %d", len(secret), minSecretBytes)
+	}
+	return newKey([]byte(secret), "HS256", "HS384", "HS512"), nil
+}
+
+var curveAlgorithms = map[string]string{"P-256": "ES256", "P-384": "ES384", "P-521": "ES512"}
+
+func publicKey(material crypto.PublicKey) (*key, error) {
+	switch public := material.(type) {
+	case *rsa.PublicKey:
+		if bits := public.N.BitLen(); bits < minRSABits {
+			return nil, fmt.Errorf("the RSA key has %d bits, and needs at least %d", bits, minRSABits)
+		}
+		return newKey(public, "RS256", "RS384", "RS512", "PS256", "PS384", "PS512"), nil
+	case *ecdsa.PublicKey:
+		if algorithm, known := curveAlgorithms[public.Params().Name]; known {
+			return newKey(public, algorithm), nil
+		}
+	case ed25519.PublicKey:
+		return newKey(public, "EdDSA"), nil
+	}
+	return nil, errors.New("the key is not RSA, Ed25519, or ECDSA on P-256, P-384 or P-521")
+}
+
+// restrictTo makes an algorithm the key's only one. The empty name changes nothing.
+func (k *key) restrictTo(algorithm string) error {
+	if algorithm == "" {
+		return nil
+	}
+	if !slices.Contains(k.algorithms, algorithm) {
+		return fmt.Errorf("the key serves for %s, not for %s", strings.Join(k.algorithms, ", "), algorithm)
+	}
+	k.method, k.algorithms = jwt.GetSigningMethod(algorithm), []string{algorithm}
+	return nil
+}
+
+// keySource is the keys in the settings, or a key server.
+type keySource interface {
+	// keysFor gives the keys with which to check a token that names this key, or none.
+	keysFor(ctx context.Context, keyID string, now time.Time) (*keySet, error)
+	// isCurrent reports whether what these keys signed can be accepted without another check.
+	isCurrent(keys *keySet, now time.Time) bool
+	close()
+}
+
+// keySet never changes. As a keySource, it is its own answer for ever.
+type keySet struct{ keys []*key }
+
+func (s *keySet) keysFor(context.Context, string, time.Time) (*keySet, error) { return s, nil }
+func (s *keySet) isCurrent(*keySet, time.Time) bool                           { return true }
+func (s *keySet) close()                                                      {}
+
+func (s *keySet) has(keyID string) bool {
+	return slices.ContainsFunc(s.keys, func(k *key) bool { return k.id == keyID })
+}
+
+// signed reports whether one of the keys made the token's signature.
+func (s *keySet) signed(token *signedToken) bool {
+	return slices.ContainsFunc(s.keys, func(k *key) bool {
+		return (k.id == token.keyID || k.id == "" || token.keyID == "") &&
+			k.method.Alg() == token.algorithm &&
+			k.method.Verify(token.signed, token.signature, k.material) == nil
+	})
+}
