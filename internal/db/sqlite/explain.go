@@ -1,0 +1,154 @@
+package sqlite
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/tranquil/tranquil/internal/db"
+)
+
+// program is what a statement's bytecode opens.
+type program struct {
+	watch
+	reads, writes map[string]int
+	// virtual holds the addresses by which the bytecode knows the virtual tables that it reads.
+	virtual map[string]bool
+	vacuums bool
+}
+
+func (c *conn) explain(text string) (*program, error) {
+	p := &program{watch: watch{reads: map[read]bool{}}, reads: map[string]int{}, writes: map[string]int{}, virtual: map[string]bool{}}
+	c.watch = &p.watch
+	defer func() { c.watch = nil }()
+	starts := 0
+	err := c.scan("EXPLAIN "+placeholders(text), func(instruction *sqlite3.Stmt) {
+		if instruction.ColumnInt(0) == 0 {
+			starts++
+		}
+		if starts == 1 { // the programs of triggers follow, each from address 0
+			p.add(instruction, c.catalog)
+		}
+	})
+	p.dropCounters()
+	if p.target != "" { // a view or a virtual table has no page
+		p.writes[p.target]++
+	}
+	p.addViews(text, c.catalog)
+	return p, err
+}
+
+func (p *program) add(instruction *sqlite3.Stmt, known *catalog) {
+	const (
+		opcode, p1, p2, p3, p4, p5 = 1, 2, 3, 4, 5, 6
+		pageIsRegister             = 0x10 // that of a table or index which is being created
+	)
+	table := func(page, database int) string {
+		if name, found := known.tablesByPage[instruction.ColumnInt(page)]; found && instruction.ColumnInt(database) == 0 {
+			return name
+		}
+		return schemaTable
+	}
+	switch string(instruction.ColumnRawText(opcode)) {
+	case "OpenRead", "ReopenIdx":
+		p.reads[table(p2, p3)]++
+	case "OpenWrite":
+		if instruction.ColumnInt(p5)&pageIsRegister == 0 {
+			p.writes[table(p2, p3)]++
+		}
+	case "Clear":
+		p.writes[table(p1, p2)]++
+	case "Destroy":
+		p.writes[table(p1, p3)]++
+	case "VOpen":
+		p.virtual[instruction.ColumnText(p4)] = true
+	case "Vacuum":
+		p.vacuums = true
+	}
+}
+
+// addViews adds what leaves no mark in the bytecode. A view of which no column is named shows only
+// as the place of other reads, as does a CTE of the same name.
+func (p *program) addViews(text string, known *catalog) {
+	places := map[string]bool{}
+	for read := range p.watch.reads {
+		if _, inTrigger := known.triggers[fold(read.within)]; inTrigger {
+			continue
+		}
+		if view := known.relations[fold(read.name)]; view.kind == "view" {
+			p.reads[view.name]++
+		}
+		if view := known.relations[fold(read.within)]; view.kind == "view" {
+			places[view.name] = true
+		}
+	}
+	for view := range places {
+		if p.reads[view] == 0 && selectsFrom(tokens(text), view) {
+			p.reads[view]++
+		}
+	}
+}
+
+// selectsFrom reports whether a statement qualifies a name, or uses it and has no CTE of that name.
+func selectsFrom(statement []token, name string) (used bool) {
+	at := func(i int, keyword string) bool { return 0 <= i && i < len(statement) && statement[i].is(keyword) }
+	defined := false
+	for i, word := range statement {
+		if fold(word.name()) != fold(name) {
+			continue
+		}
+		if at(i-1, ".") && i >= 2 && fold(statement[i-2].name()) == mainSchema {
+			return true
+		}
+		used = true
+		defined = defined || at(i+1, "(") || at(i+1, "AS") && (at(i+2, "(") || at(i+2, "NOT") || at(i+2, "MATERIALIZED"))
+	}
+	return used && !defined
+}
+
+// dropCounters leaves out the one read and one write with which SQLite keeps each AUTOINCREMENT.
+func (p *program) dropCounters() {
+	const counters = "sqlite_sequence"
+	if p.target == counters {
+		return
+	}
+	if p.reads[counters] <= p.writes[counters] {
+		delete(p.reads, counters)
+	}
+	delete(p.writes, counters)
+}
+
+// generators are the built-in virtual tables whose rows come from their arguments alone.
+var generators = []string{typesTable, "json_each", "json_tree", "jsonb_each", "jsonb_tree", "generate_series"}
+
+// addVirtualTables learns each virtual table's address from a query of that table alone. One that
+// stays unknown, such as a pragma's, counts as the catalogue.
+func (c *conn) addVirtualTables(p *program) error {
+	candidates := slices.Concat(generators, c.catalog.virtualTables)
+	for read := range p.watch.reads {
+		if isCatalogue(read.name) {
+			candidates = append(candidates, fold(read.name))
+		}
+	}
+	for _, name := range candidates {
+		if len(p.virtual) == 0 {
+			return nil
+		}
+		probe, err := c.explain("SELECT 1 FROM main." + db.Ident(name).Text)
+		if err != nil && !errors.Is(err, sqlite3.ERROR) {
+			return err
+		}
+		_, declared := c.catalog.relations[fold(name)]
+		for address := range probe.virtual {
+			if p.virtual[address] && (declared || !slices.Contains(generators, name)) {
+				p.reads[name]++
+			}
+			delete(p.virtual, address)
+		}
+	}
+	if len(p.virtual) > 0 {
+		p.reads[schemaTable]++
+	}
+	return nil
+}

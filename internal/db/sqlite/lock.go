@@ -1,0 +1,49 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+)
+
+// LockMigrations waits until no other process migrates this database. The database's own lock ends
+// with each transaction, so this one is on an empty database beside it. A crash frees it.
+func (e *engine) LockMigrations(ctx context.Context) (unlock func() error, err error) {
+	for unlock == nil && err == nil {
+		unlock, err = lockFile(ctx, string(e.file)+"-migrating")
+	}
+	return unlock, err
+}
+
+// lockFile returns neither if the last holder removed the file while this one waited for it.
+func lockFile(ctx context.Context, path string) (unlock func() error, err error) {
+	pinned, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600) //nolint:gosec // beside the database that the settings name
+	if err != nil {
+		return nil, err
+	}
+	raw, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE)
+	release := func() error { return errors.Join(raw.Close(), pinned.Close()) }
+	if err != nil {
+		return nil, errors.Join(err, release())
+	}
+	raw.SetInterrupt(ctx)
+	err = errors.Join(raw.BusyTimeout(time.Hour), raw.Exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE"))
+	if !isAt(pinned, path) {
+		return nil, errors.Join(ctx.Err(), release())
+	} else if err != nil {
+		return nil, errors.Join(ctx.Err(), err, release())
+	}
+	return func() error {
+		_ = os.Remove(path) // Windows cannot remove an open file, and it does no harm
+		return release()
+	}, nil
+}
+
+func isAt(open *os.File, path string) bool {
+	held, heldErr := open.Stat()
+	named, namedErr := os.Stat(path)
+	return heldErr == nil && namedErr == nil && os.SameFile(held, named)
+}
