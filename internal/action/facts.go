@@ -1,6 +1,8 @@
 package action
 
 import (
+	"slices"
+
 	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/lint"
 )
@@ -18,6 +20,20 @@ type Facts struct {
 	Waivers       []Waiver
 	// Explain shows what would run for a caller. It may be nil.
 	Explain func(*caller.Caller) []Explanation
+}
+
+// Read records a table among Reads, once.
+func (f *Facts) Read(table string) {
+	if !slices.Contains(f.Reads, table) {
+		f.Reads = append(f.Reads, table)
+	}
+}
+
+// Write records a table among Writes, once.
+func (f *Facts) Write(table string) {
+	if !slices.Contains(f.Writes, table) {
+		f.Writes = append(f.Writes, table)
+	}
 }
 
 // WaiverKind is a way in which an action steps outside what Tranquil can check.

@@ -31,26 +31,34 @@ const (
 // lint.Text, struct, pointer, slice, or one of this package's At, Map, List, Either and Tree. Decode
 // reports every mistake and fills in all the rest. It returns false only if nothing could be read.
 func Decode[T any](file File, into *T, findings *lint.Findings) bool {
-	return DecodeExpanding(file, into, nil, findings)
+	_, ok := DecodeSource(file, into, findings)
+	return ok
+}
+
+// DecodeSource is Decode that also gives the file's text.
+func DecodeSource[T any](file File, into *T, findings *lint.Findings) (source lint.Text, ok bool) {
+	source, ok = file.Read(file.Start(), findings)
+	return source, ok && decodeText(source, reflect.ValueOf(into).Elem(), nil, findings)
 }
 
 // DecodeExpanding is Decode with each scalar value first passed through expand, which reports its
 // own findings. What it returns is never read as YAML.
 func DecodeExpanding[T any](file File, into *T, expand func(lint.Text) string, findings *lint.Findings) bool {
 	source, ok := file.Read(file.Start(), findings)
-	if !ok {
-		return false
-	}
+	return ok && decodeText(source, reflect.ValueOf(into).Elem(), expand, findings)
+}
+
+func decodeText(source lint.Text, target reflect.Value, expand func(lint.Text) string, findings *lint.Findings) bool {
 	root, ok := parse(source, findings)
 	if !ok {
 		return false
 	}
-	d := decoder{file: file.Name(), lines: strings.Split(source.Value, "\n"), expand: expand, findings: findings}
+	d := decoder{file: source.Pos.File, lines: strings.Split(source.Value, "\n"), expand: expand, findings: findings}
 	if budget := maxNodes; !fits(root, &budget, 0) {
 		findings.Errorf(source.Pos, codeTooComplex, "with its aliases written out, the file has more than %d values or %d levels", maxNodes, maxDepth)
 		return false
 	}
-	d.decode(root, reflect.ValueOf(into).Elem(), key{name: "the file"})
+	d.decode(root, target, key{name: "the file"})
 	return root.Kind == yaml.MappingNode
 }
 
