@@ -1,0 +1,148 @@
+// Package rest offers a catalog's routes over HTTP, and describes them in OpenAPI.
+package rest
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/surface/web"
+)
+
+// Options are the settings of the REST side.
+type Options struct {
+	// PublicURL is where clients reach the app.
+	PublicURL string
+	// Version is the one that the OpenAPI document states.
+	Version string
+	// AllowedOrigins are the foreign pages that may use the routes from a browser.
+	AllowedOrigins []string
+}
+
+const openAPIPattern = "GET /openapi.json"
+
+// Register adds the catalog's routes, which Conflicts has passed, and GET /openapi.json. It also
+// takes the pattern "/", to answer in the shape of an error whatever nothing else matches.
+func Register(mux *http.ServeMux, catalog *action.Catalog, options Options) {
+	s := &surface{catalog: catalog, options: options, origins: web.NewOrigins(append([]string{options.PublicURL}, options.AllowedOrigins...)...)}
+	for _, route := range catalog.Routes {
+		mux.Handle(patternOf(route), &endpoint{surface: s, Route: route, parameters: parametersOf(route.Path)})
+	}
+	mux.HandleFunc(openAPIPattern, s.serveOpenAPI)
+	mux.HandleFunc(anythingElse, func(w http.ResponseWriter, r *http.Request) { s.serveUnmatched(mux, w, r) })
+}
+
+type surface struct {
+	catalog *action.Catalog
+	options Options
+	origins web.Origins
+}
+
+// endpoint serves one route.
+type endpoint struct {
+	*surface
+	action.Route
+	parameters []string
+}
+
+// maxPooledBytes keeps one large result from holding its memory for good.
+const maxPooledBytes = 256 << 10
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	call := &action.Call{RequestID: web.RequestID(r), TraceParent: web.TraceParent(r)}
+	w.Header().Set("X-Request-Id", call.RequestID)
+	e.shareWithOrigin(w, r)
+	if call.Caller = e.identify(w, r, e.Identify); call.Caller == nil {
+		return
+	}
+	a := e.Action
+	if a.Gate(call.Caller) == nil { // else the pipeline refuses, and nothing need be read
+		if err := e.read(w, r, call); err != nil {
+			a = refusing(a, err)
+		}
+	}
+	buffer := buffers.Get().(*[]byte) //nolint:forcetypeassert // the pool holds nothing else
+	result, failure := e.catalog.Pipeline.Run(r.Context(), a, call, (*buffer)[:0])
+	if failure != nil {
+		WriteError(w, failure)
+	} else {
+		write(w, cmp.Or(e.Status, http.StatusOK), contentTypeOf(a), result)
+	}
+	if cap(result) <= maxPooledBytes {
+		*buffer = result
+		buffers.Put(buffer)
+	}
+}
+
+// refusing stands in for an action whose request could not be read, so that the refusal is audited
+// like any other.
+func refusing(a *action.Action, err error) *action.Action {
+	refuser := *a
+	refuser.Admit = func(context.Context, *action.Call) error { return err }
+	return &refuser
+}
+
+// identify answers the request itself, and gives nil, if its credentials are refused.
+func (s *surface) identify(w http.ResponseWriter, r *http.Request, identify action.Identify) *caller.Caller {
+	if identify == nil {
+		identify = s.catalog.Main.Identify
+	}
+	credentials, err := web.Credentials(r, caller.ViaREST)
+	if err == nil {
+		var who *caller.Caller
+		if who, err = identify(r.Context(), credentials); err == nil {
+			return who
+		}
+	}
+	failure := fault.From(err)
+	s.catalog.Pipeline.AuditRefusedCredentials(r.Context(), caller.ViaREST, failure)
+	if failure.Code == fault.Unauthenticated && credentials.Token != "" {
+		w.Header().Set("WWW-Authenticate", `Bearer error="invalid_token"`)
+	}
+	WriteError(w, failure)
+	return nil
+}
+
+const jsonType = "application/json"
+
+// WriteError answers with a failure, in the one shape and with its status.
+func WriteError(w http.ResponseWriter, failure *fault.Error) {
+	status := failure.Code.Status()
+	if failure == errNotJSON {
+		status = http.StatusUnsupportedMediaType
+	}
+	if status == http.StatusUnauthorized && w.Header().Get("WWW-Authenticate") == "" {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	write(w, status, jsonType, failure.JSON())
+}
+
+func contentTypeOf(a *action.Action) string {
+	if strings.HasPrefix(a.MediaType, "text/") && !strings.Contains(a.MediaType, "charset=") {
+		return a.MediaType + "; charset=utf-8"
+	}
+	return cmp.Or(a.MediaType, jsonType)
+}
+
+// write lets no cache keep an answer, since each is for one caller.
+func write(w http.ResponseWriter, status int, contentType string, body []byte) {
+	header := w.Header()
+	header.Set("Cache-Control", "no-store")
+	header.Set("X-Content-Type-Options", "nosniff")
+	if status == http.StatusNoContent {
+		w.WriteHeader(status)
+		return
+	}
+	header.Set("Content-Type", contentType)
+	header.Set("Content-Length", strconv.Itoa(len(body)))
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // a client that has gone cannot be told
+}
