@@ -103,6 +103,8 @@ func (e *engine) release(ctx context.Context, c *connection) {
 // inTransaction is also true of one that has failed.
 func (c *connection) inTransaction() bool { return c.TxStatus() != 'I' }
 
+func (c *connection) inFailedTransaction() bool { return c.TxStatus() == 'E' }
+
 // exchange is one round trip. Commands go before and after a request of the caller's own.
 type exchange struct {
 	*pgconn.Pipeline

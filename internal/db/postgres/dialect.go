@@ -126,7 +126,7 @@ func (dialect) Sum(expression db.SQL, of value.Type) db.SQL {
 
 func (dialect) Average(expression db.SQL, of value.Type) db.SQL {
 	if of.Kind == value.KindInt || of.Kind == value.KindDecimal {
-		return db.Format("trim_scale(avg(?))", expression)
+		return db.Format("trim_scale(round(avg(? + 0.00000000000000000000), 16))", expression) // 16 places, however large
 	}
 	return db.Format("avg(?)", expression)
 }

@@ -91,11 +91,6 @@ func (t *catalogTable) complete(types typeCatalog, userFunctions []string) *db.T
 			table.Calls = append(table.Calls, name)
 		}
 	}
-	// A sequence never goes back, but whoever supplies a key may supply it again.
-	table.KeysComeBack = len(table.Key) > 0 && !slices.ContainsFunc(table.Key, func(name string) bool {
-		column := table.Column(name)
-		return column.Serial || column.HasDefault && column.Declared == "uuid"
-	})
 	return &table
 }
 

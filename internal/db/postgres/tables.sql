@@ -24,6 +24,9 @@ SELECT json_build_object(
 	'Key', (
 		SELECT json_agg((SELECT attname FROM pg_attribute WHERE attrelid = t.oid AND attnum = k.number) ORDER BY k.place)
 		FROM pg_constraint c, unnest(c.conkey) WITH ORDINALITY k(number, place) WHERE c.conrelid = t.oid AND c.contype = 'p'),
+	'KeysComeBack', EXISTS (
+		SELECT FROM pg_depend d JOIN pg_sequence s ON s.seqrelid = d.objid
+		WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = t.oid AND s.seqcycle),
 
 	-- A reference to a partitioned table is repeated for each of its partitions.
 	'References', (

@@ -153,7 +153,7 @@ func (t *transaction) recoverQuery(ctx context.Context, r *request, cause error)
 	if t.mode == &single {
 		commands = []string{"ROLLBACK"}
 	}
-	if t.conn.inTransaction() {
+	if t.conn.inFailedTransaction() {
 		if err := t.conn.run(ctx, commands...); err != nil {
 			return errors.Join(cause, err)
 		}
@@ -188,7 +188,7 @@ func (t *transaction) fail(ctx context.Context, r *request, cause error) error {
 		t.broken = cause
 		return cause
 	}
-	if !r.writes && !t.conn.IsClosed() && t.conn.TxStatus() != 'E' {
+	if !r.writes && !t.conn.IsClosed() && !t.conn.inFailedTransaction() {
 		return translate(ctx, cause)
 	}
 	t.worthRepeating = isRace(cause) || isStale(cause)

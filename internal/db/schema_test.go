@@ -1,0 +1,34 @@
+package db_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/dbtest"
+)
+
+func TestSchemasAgree(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(`CREATE TABLE "Pair" (a INTEGER NOT NULL, b INTEGER NOT NULL, PRIMARY KEY (b, a));
+			CREATE TABLE lines (id {key}, x INTEGER, y INTEGER DEFAULT 1, twice INTEGER GENERATED ALWAYS AS (x * 2) STORED,
+				FOREIGN KEY (y, x) REFERENCES "Pair" (b, a) ON DELETE CASCADE);
+			CREATE INDEX whole ON lines (y, x); CREATE INDEX part ON lines (x) WHERE y > 0;
+			CREATE VIEW few AS SELECT id FROM lines`)
+		schema := d.Schema()
+		table := func(name string) *db.Table { return schema.Table(db.TableName{Schema: schema.Default, Name: name}) }
+		lines, few := table("lines"), table("few")
+		for want, got := range map[string]string{
+			"[b a] false":                     fmt.Sprint(table("Pair").Key, table("Pair").KeysComeBack),
+			"[[id] [y x]] false":              fmt.Sprint(lines.Indexes, lines.KeysComeBack),
+			"[{[y x] Pair [b a] true false}]": fmt.Sprint(lines.References),
+			"true true true false":            fmt.Sprint(lines.Column("id").Serial, lines.Column("y").HasDefault, lines.Column("twice").Generated, lines.Column("x").NotNull),
+			"view [lines]":                    fmt.Sprint(few.Kind, " ", few.DrawsOn),
+		} {
+			if got = strings.ReplaceAll(got, schema.Default+".", ""); got != want {
+				t.Errorf("got %s, want %s", got, want)
+			}
+		}
+	})
+}
