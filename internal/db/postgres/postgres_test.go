@@ -45,7 +45,13 @@ func TestValuesAndBinds(t *testing.T) {
 		INSERT INTO t VALUES (1, '` + someUUID + `', 'ok', '{ok}', '2026-04-01', '2026-04-01 12:00', '["a"]');
 		DO $$ BEGIN EXECUTE format('ALTER DATABASE %1$I SET TimeZone = "Asia/Kolkata"; ALTER DATABASE %1$I SET DateStyle = German;
 			ALTER DATABASE %1$I SET bytea_output = escape', current_database()); END $$`)
-	d = dbtest.Open(t, db.Options{URL: d.URL})
+	t.Run("direct", func(t *testing.T) { checkValues(t, d.URL) })
+	t.Run("pgbouncer", func(t *testing.T) { checkValues(t, dbtest.PgBouncer(t, d.URL)) })
+}
+
+func checkValues(t *testing.T, url string) {
+	t.Helper()
+	d := dbtest.Open(t, db.Options{URL: url})
 	one, list := value.Int(1), value.List{value.Text("a")}
 	where := func(condition string, values ...value.Value) db.SQL {
 		return db.Query("SELECT n FROM t WHERE "+condition, values...)
@@ -165,9 +171,14 @@ func TestPasswordIsNeverShown(t *testing.T) {
 	}
 }
 
-func TestDescribe(t *testing.T) {
-	d := dbtest.New(t, "postgres")
-	d.Script(`CREATE TABLE t (id {key}, tags text[]); CREATE VIEW v AS SELECT * FROM t`)
+func TestDescribeAsAReadOnlyUser(t *testing.T) {
+	url := dbtest.PrivateCluster(t).URL // since a role belongs to the whole server
+	dbtest.Open(t, db.Options{URL: url}).Script(`CREATE TABLE t (id {key}, tags text[]); CREATE VIEW v AS SELECT * FROM t;
+		CREATE USER reader; GRANT SELECT ON t, v TO reader; ALTER USER reader SET default_transaction_read_only = on`)
+	d := dbtest.Open(t, db.Options{URL: strings.Replace(url, "postgres@", "reader@", 1)})
+	if schema := d.Schema(); schema.Superuser || len(schema.Tables) != 2 {
+		t.Errorf("the schema is %+v", schema)
+	}
 	for text, want := range map[string]string{
 		"SELECT * FROM v":                        "true [public.t public.v] []",
 		"SELECT relname FROM pg_class":           "true [pg_catalog.pg_class] []",

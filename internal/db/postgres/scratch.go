@@ -48,6 +48,6 @@ func administer(ctx context.Context, url, command string) error {
 	if err != nil {
 		return err
 	}
-	defer conn.Close(ctx) //nolint:errcheck // the command's outcome is known by then
+	defer conn.Close(ctx)
 	return conn.ExecParams(ctx, command, nil, nil, nil, nil).Read().Err
 }

@@ -159,7 +159,7 @@ func (t *transaction) recoverQuery(ctx context.Context, r *request, cause error)
 		}
 	}
 	if r.verdict != nil {
-		return nil // it failed past the last row that was wanted
+		return nil //nolint:nilerr // it failed past the last row that was wanted
 	}
 	return cause
 }
