@@ -1,0 +1,70 @@
+package mcp
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// openResponse appends a response up to its result or error.
+func openResponse(dst []byte, id value.Value) []byte {
+	return append(value.AppendJSON(append(dst, `{"jsonrpc":"2.0","id":`...), id), ',')
+}
+
+func notification(method string, params value.Object) []byte {
+	return value.AppendJSON(nil, present(text("jsonrpc", "2.0"), text("method", method), object("params", params)))
+}
+
+// appendMembers appends members to an object that is open, each with a comma after it.
+func appendMembers(dst []byte, members ...value.Member) []byte {
+	for _, m := range members {
+		if m.Value != nil {
+			dst = append(value.AppendJSON(append(value.AppendString(dst, m.Name), ':'), m.Value), ',')
+		}
+	}
+	return dst
+}
+
+// closeObject ends an open object, in place of the comma after its last member.
+func closeObject(dst []byte) []byte {
+	if last := len(dst) - 1; dst[last] == ',' {
+		dst = dst[:last]
+	}
+	return append(dst, '}')
+}
+
+func member(name string, v value.Value) value.Member { return value.Member{Name: name, Value: v} }
+
+// text and object make a member that is null, and so left out, where there is nothing to say.
+func text(name, s string) value.Member { return member(name, value.TextOrNull(s)) }
+
+func object(name string, o value.Object) value.Member {
+	if o == nil {
+		return member(name, nil)
+	}
+	return member(name, o)
+}
+
+// present is an object of the members that are not null.
+func present(members ...value.Member) value.Object {
+	return slices.DeleteFunc(members, func(m value.Member) bool { return m.Value == nil })
+}
+
+// buffer is scratch space for one message or reply.
+type buffer struct{ bytes []byte }
+
+var buffers = sync.Pool{New: func() any { return &buffer{bytes: make([]byte, 0, 4<<10)} }}
+
+func newBuffer() *buffer {
+	return buffers.Get().(*buffer) //nolint:forcetypeassert // the pool holds nothing else
+}
+
+// free keeps a buffer that can hold the largest usual result twice over, and no larger one.
+func (b *buffer) free() {
+	const largestKept = 256 << 10
+	if cap(b.bytes) <= largestKept {
+		b.bytes = b.bytes[:0]
+		buffers.Put(b)
+	}
+}

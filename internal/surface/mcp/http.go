@@ -1,0 +1,153 @@
+package mcp
+
+import (
+	"bytes"
+	"errors"
+	"net/http"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/surface/web"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// transferTimeout is how long a client has to send its body, and again to take its reply. It is
+// longer than keepAliveInterval, so that it never runs out on a quiet stream.
+const transferTimeout = 30 * time.Second
+
+// endpoint is one server over Streamable HTTP.
+type endpoint struct {
+	*server
+	origins     origins
+	sessions    SessionStore
+	metadataURL string
+	running     running
+}
+
+func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// The deadline comes first, since net/http reads on through the body of a request that is refused.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(transferTimeout)) // a wrapped writer may have none
+	crossOrigin, failed := e.origins.check(w.Header(), header(r, "Origin"))
+	switch {
+	case failed != nil:
+	case r.Method == http.MethodPost:
+		e.post(w, r)
+	case r.Method == http.MethodGet && e.changes != nil && wantsOnlyEvents(r):
+		failed = e.get(w, r)
+	case r.Method == http.MethodDelete && e.sessions != nil:
+		failed = e.delete(w, r)
+	case r.Method == http.MethodOptions && crossOrigin:
+		preflight(w, r, "POST, GET, DELETE")
+	default:
+		failed = e.wrongVerb(w)
+	}
+	if failed != nil {
+		e.fail(w, r, nil, failed)
+	}
+}
+
+func (e *endpoint) wrongVerb(w http.ResponseWriter) *rpcError {
+	allowed := http.MethodPost
+	if e.sessions != nil {
+		allowed += ", " + http.MethodDelete
+	}
+	w.Header().Set("Allow", allowed)
+	return refusal(http.StatusMethodNotAllowed, codeWrongVerb, "This is an MCP endpoint. POST a JSON-RPC message to it.")
+}
+
+func (e *endpoint) post(w http.ResponseWriter, r *http.Request) {
+	buf := newBuffer()
+	defer buf.free()
+	msg, failed := readMessage(w, r, buf)
+	if failed != nil {
+		e.fail(w, r, nil, failed)
+		return
+	}
+	if failed := e.serveMessage(w, r, msg, buf); failed != nil {
+		e.fail(w, r, msg.single().id, failed)
+	}
+}
+
+func (e *endpoint) serveMessage(w http.ResponseWriter, r *http.Request, msg message, buf *buffer) *rpcError {
+	from := e.senderOf(r)
+	who, failed := e.admitHTTP(r, msg, from)
+	if failed != nil {
+		return failed
+	}
+	if failed = checkHeaders(r, msg); failed != nil {
+		return failed
+	}
+	if failed = e.keepSession(w, r, msg.single()); failed != nil {
+		return failed
+	}
+	if msg.single().isListen() {
+		sub, failed := e.listen(msg.single())
+		if failed == nil {
+			stream(w, r, sub)
+		}
+		return failed
+	}
+	from.applyCancellations(msg)
+	ctx, done := from.track(r.Context(), msg.single())
+	defer done()
+	switch buf.bytes, failed = e.reply(ctx, msg, from, who, buf.bytes[:0]); {
+	case failed != nil:
+		return failed
+	case len(buf.bytes) == 0:
+		w.WriteHeader(http.StatusAccepted)
+	default:
+		writeJSON(w, http.StatusOK, buf.bytes)
+	}
+	return nil
+}
+
+func readMessage(w http.ResponseWriter, r *http.Request, buf *buffer) (message, *rpcError) {
+	if !web.IsJSON(r) {
+		return message{}, refusal(http.StatusUnsupportedMediaType, codeNotJSON, "Send Content-Type: application/json.")
+	}
+	if failed := readBody(w, r, buf); failed != nil {
+		return message{}, failed
+	}
+	return parseMessage(buf.bytes), nil
+}
+
+func readBody(w http.ResponseWriter, r *http.Request, buf *buffer) *rpcError {
+	if r.ContentLength > maxMessageBytes {
+		return tooLarge()
+	}
+	body := bytes.NewBuffer(buf.bytes)
+	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxMessageBytes))
+	buf.bytes = body.Bytes()
+	switch _, isTooLarge := errors.AsType[*http.MaxBytesError](err); {
+	case isTooLarge:
+		return tooLarge()
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return refusal(http.StatusRequestTimeout, codeBodyCutShort, "The body did not arrive within %v.", transferTimeout)
+	case err != nil:
+		return refusal(http.StatusBadRequest, codeBodyCutShort, "The body broke off.")
+	}
+	// A read deadline that ran out later would end the request's context.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
+	return nil
+}
+
+func (e *endpoint) fail(w http.ResponseWriter, r *http.Request, id value.Value, failed *rpcError) {
+	if failed.status == http.StatusUnauthorized {
+		challenge := `Bearer resource_metadata="` + e.metadataURL + `"`
+		if header(r, "Authorization") != "" {
+			challenge += `, error="invalid_token"`
+		}
+		w.Header().Set("WWW-Authenticate", challenge)
+	}
+	writeJSON(w, failed.status, failed.appendTo(nil, id))
+}
+
+func writeJSON(w http.ResponseWriter, status int, body []byte) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
+	// One array backs both values, and the names are canonical already.
+	values := []string{jsonMediaType, strconv.Itoa(len(body))}
+	w.Header()["Content-Type"], w.Header()["Content-Length"] = values[:1:1], values[1:]
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // a client that has gone needs no answer
+}

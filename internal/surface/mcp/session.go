@@ -1,0 +1,59 @@
+package mcp
+
+import "net/http"
+
+// keepSession issues an Mcp-Session-Id at initialize, and asks for it on any other request of 2025.
+func (e *endpoint) keepSession(w http.ResponseWriter, r *http.Request, req *request) *rpcError {
+	switch {
+	case e.sessions == nil || req.isModern():
+		return nil
+	case req.method == methodInitialize && req.id != nil:
+		id, err := e.sessions.Start(r.Context(), e.offered.Name)
+		if err != nil {
+			return e.broken(r.Context(), err)
+		}
+		w.Header().Set(headerSession, id)
+		return nil
+	case header(r, headerVersion) == modernVersion:
+		return nil
+	default:
+		return e.checkSession(r)
+	}
+}
+
+func (e *endpoint) checkSession(r *http.Request) *rpcError {
+	id := header(r, headerSession)
+	if id == "" {
+		return refusal(http.StatusBadRequest, codeNoSession, "Send the Mcp-Session-Id that initialize gave.")
+	}
+	switch live, err := e.sessions.Touch(r.Context(), e.offered.Name, id); {
+	case err != nil:
+		return e.broken(r.Context(), err)
+	case !live:
+		return refusal(http.StatusNotFound, codeUnknownSession, "This session is unknown or has ended. Send initialize again.")
+	default:
+		return nil
+	}
+}
+
+// admitBodiless judges a GET or a DELETE as a POST is judged, with no message to look at.
+func (e *endpoint) admitBodiless(w http.ResponseWriter, r *http.Request) *rpcError {
+	if failed := readBody(w, r, &buffer{}); failed != nil {
+		return failed
+	}
+	if _, failed := e.admitHTTP(r, message{}, e.senderOf(r)); failed != nil || e.sessions == nil {
+		return failed
+	}
+	return e.checkSession(r)
+}
+
+func (e *endpoint) delete(w http.ResponseWriter, r *http.Request) *rpcError {
+	if failed := e.admitBodiless(w, r); failed != nil {
+		return failed
+	}
+	if err := e.sessions.End(r.Context(), e.offered.Name, header(r, headerSession)); err != nil {
+		return e.broken(r.Context(), err)
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}

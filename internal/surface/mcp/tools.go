@@ -1,0 +1,66 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+const jsonMediaType = "application/json"
+
+func mediaType(a *action.Action) string { return cmp.Or(a.MediaType, jsonMediaType) }
+
+func describeTool(tool *action.Action, who *caller.Caller) value.Object {
+	var output value.Object
+	if tool.Output != nil {
+		if fields := tool.Output(who); fields != nil {
+			output = fields.OutputSchema()
+		}
+	}
+	return present(
+		text("name", tool.Name),
+		text("description", tool.Description),
+		object("inputSchema", tool.InputFor(who).For(who).Schema()),
+		object("outputSchema", output),
+		// Each hint is spelled out, since a missing one means destructive and open.
+		object("annotations", value.Object{
+			member("readOnlyHint", value.Bool(tool.ReadOnly)),
+			member("destructiveHint", value.Bool(tool.Destructive)),
+			member("idempotentHint", value.Bool(tool.Idempotent)),
+			member("openWorldHint", value.Bool(tool.ReachesOut)),
+		}),
+		object("_meta", tool.Meta))
+}
+
+// callTool has the action write its result straight into the response, as structuredContent, and
+// then quotes those same bytes as the text. A failure is text only, since some clients check
+// structuredContent against the output schema and hide the message.
+func (s *server) callTool(ctx context.Context, x exchange, dst []byte) ([]byte, *rpcError) {
+	tool, _ := s.target(x)
+	if tool == nil {
+		return nil, badParams("There is no tool %.80q. tools/list names those that there are.", textOf(x.params, "name"))
+	}
+	call := x.newCall()
+	unread := cmp.Or(x.readArguments(call), x.readRequestKey(tool, call))
+
+	const opening = `"structuredContent":`
+	start := len(dst) + len(opening)
+	out, failure := s.pipeline.Run(ctx, failing(tool, unread), call, append(dst, opening...))
+	switch {
+	case failure == nil && mediaType(tool) == jsonMediaType:
+		return appendContent(append(out, ','), out[start:]), nil
+	case failure == nil:
+		return appendContent(dst, string(out[start:])), nil
+	case s.mustSignIn(x, failure):
+		return nil, stoppedBy(failure)
+	default:
+		return append(appendContent(dst, failure.JSON()), `"isError":true,`...), nil
+	}
+}
+
+func appendContent[S string | []byte](dst []byte, content S) []byte {
+	return append(value.AppendString(append(dst, `"content":[{"type":"text","text":`...), content), `}],`...)
+}
