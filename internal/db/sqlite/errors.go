@@ -15,7 +15,7 @@ var (
 	errBusy        = fault.New(fault.Unavailable, "The database is busy. Try again shortly.")
 	errTooLarge    = fault.New(fault.TooLarge, "A value is too large: the limit is %d MiB. Ask for less.", maxCellBytes>>20)
 	errReference   = fault.New(fault.Conflict, "The change refers to a row that does not exist, or removes one that is still referred to.")
-	errRefused     = fault.New(fault.InvalidArguments, "The database's rules do not allow these values.")
+	errRefused     = fault.New(fault.InvalidArguments, "A value is not allowed by a rule of the database.")
 )
 
 // fault turns the driver's error into one for the caller. target is the table that was being written.
@@ -59,14 +59,14 @@ func (c *conn) constraintFault(code sqlite3.ExtendedErrorCode, message, target s
 	case strings.HasPrefix(message, "FOREIGN KEY"): // RESTRICT has the code of a trigger
 		return errReference
 	case code == sqlite3.CONSTRAINT_UNIQUE, code == sqlite3.CONSTRAINT_PRIMARYKEY, code == sqlite3.CONSTRAINT_ROWID:
-		return naming(fault.New(fault.Conflict, "Another row already has these values."), "is already in use", listedColumns(subject, target))
+		return naming(fault.New(fault.Conflict, "A value is already taken by another row."), "is already taken by another row", listedColumns(subject, target))
 	case code == sqlite3.CONSTRAINT_NOTNULL:
 		return naming(errRefused, "must not be null", listedColumns(subject, target))
 	case code == sqlite3.CONSTRAINT_DATATYPE:
 		_, subject, _ = strings.Cut(message, " column ")
 		return naming(errRefused, "has the wrong type", listedColumns(subject, target))
 	case code == sqlite3.CONSTRAINT_CHECK:
-		return naming(errRefused, "has a value that is not allowed", c.checkedColumns(subject, target))
+		return naming(errRefused, "is not allowed by a rule of the database", c.checkedColumns(subject, target))
 	default:
 		return errRefused
 	}

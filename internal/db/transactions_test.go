@@ -1,0 +1,197 @@
+package db_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/dbtest"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+const (
+	threeRows    = "CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1), (2), (3)"
+	endlessCount = "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) "
+)
+
+func TestFailedWriteLeavesNothing(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(threeRows)
+		errOwn := errors.New("the caller's own error")
+		for name, end := range map[string]func() error{"error": func() error { return errOwn }, "panic": func() error { panic(errOwn) }} {
+			err := func() (err error) {
+				defer func() {
+					if problem := recover(); problem != nil {
+						err, _ = problem.(error)
+					}
+				}()
+				return d.Engine.Write(t.Context(), func(tx db.Tx) error {
+					if _, err := tx.Exec(t.Context(), db.Raw("DELETE FROM t"), nil); err != nil {
+						return err
+					}
+					return end()
+				})
+			}()
+			if !errors.Is(err, errOwn) {
+				t.Errorf("%s: got %v", name, err)
+			}
+			expectText(t, d, "SELECT count(*) FROM t", "3")
+		}
+		if err := writeAll(t, d, db.Raw("DELETE FROM t")); err != nil {
+			t.Fatal(err)
+		}
+		expectText(t, d, "SELECT count(*) FROM t", "0")
+	})
+}
+
+func TestExecCountsAndRunsToItsEnd(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(threeRows)
+		err := d.Engine.Write(t.Context(), func(tx db.Tx) error {
+			seen := 0
+			affected, err := tx.Exec(t.Context(), db.Raw("UPDATE t SET n = n + 10 RETURNING n; -- all"), func(db.Row) error {
+				seen++
+				return db.Stop
+			})
+			if err != nil || affected != 3 || seen != 1 {
+				t.Errorf("affected %d, saw %d: %v", affected, seen, err)
+			}
+			expectRows(t, tx, db.Raw("SELECT min(n) AS n FROM t"), `{"n":11}`)
+			if affected, err = tx.Exec(t.Context(), db.Raw("CREATE TABLE other (n INTEGER)"), nil); affected != 0 {
+				t.Errorf("CREATE affected %d rows", affected)
+			}
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		expectText(t, d, "SELECT sum(n) FROM t", "36")
+	})
+}
+
+func TestReadKeepsOneSnapshot(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(threeRows)
+		count := db.Raw("SELECT count(*) AS n FROM t")
+		err := d.Engine.Read(t.Context(), func(from db.Reader) error {
+			expectRows(t, from, count, `{"n":3}`)
+			err := writeAll(t, d, db.Raw("DELETE FROM t"))
+			expectRows(t, from, count, `{"n":3}`)
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		expectRows(t, d.Engine, count, `{"n":0}`)
+	})
+}
+
+func TestWritesAreSerializable(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script("CREATE TABLE t (n INTEGER)")
+		engines := []db.Engine{d.Engine, dbtest.Open(t, db.Options{URL: d.URL}).Engine}
+		var group errgroup.Group
+		for i := range 4 {
+			group.Go(func() error {
+				return engines[i%2].Write(t.Context(), func(tx db.Tx) error {
+					row, err := db.First(t.Context(), tx, db.Raw("SELECT count(*) AS n FROM t"))
+					if err == nil {
+						_, err = tx.Exec(t.Context(), db.Query("INSERT INTO t VALUES (?)", row.Get("n")), nil)
+					}
+					return err
+				})
+			})
+		}
+		if err := group.Wait(); err != nil {
+			t.Fatal(err)
+		}
+		expectText(t, d, "SELECT count(DISTINCT n) FROM t", "4")
+	})
+}
+
+func TestReadsCannotWrite(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(threeRows)
+		dir := t.TempDir()
+		file := "'" + filepath.Join(dir, "copy.db") + "'"
+		for _, text := range []string{
+			"DELETE FROM t", "DELETE FROM t RETURNING n", "WITH gone AS (DELETE FROM t RETURNING n) SELECT * FROM gone",
+			"WITH one AS (SELECT 1) DELETE FROM t", "COMMIT; DELETE FROM t", "SELECT 1; DELETE FROM t", "DROP TABLE t",
+			"BEGIN", "COMMIT", "SAVEPOINT s", "ATTACH " + file + " AS other", "VACUUM INTO " + file, "PRAGMA query_only = OFF",
+		} {
+			query := func(from db.Reader) error { return from.Query(t.Context(), db.Raw(text), ignoreRow) }
+			for way, err := range map[string]error{
+				"Query": query(d.Engine),
+				"Read":  d.Engine.Read(t.Context(), query),
+				"Write": d.Engine.Write(t.Context(), func(tx db.Tx) error { return query(tx) }),
+			} {
+				if err == nil {
+					t.Errorf("%s ran %s", way, text)
+				}
+			}
+		}
+		expectText(t, d, "SELECT count(*) FROM t", "3")
+		if made, err := os.ReadDir(dir); err != nil || len(made) > 0 {
+			t.Errorf("files appeared: %v, %v", made, err)
+		}
+	})
+}
+
+func TestExecCannotLeaveItsTransaction(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(threeRows)
+		for _, text := range []string{
+			"COMMIT", "/* now */ END", "ROLLBACK", "BEGIN", "SAVEPOINT s", "DELETE FROM t; COMMIT",
+			"ATTACH '" + filepath.Join(t.TempDir(), "other.db") + "' AS other",
+		} {
+			if writeAll(t, d, db.Raw("DELETE FROM t"), db.Raw(text)) == nil {
+				t.Errorf("Exec ran %s", text)
+			}
+			expectText(t, d, "SELECT count(*) FROM t", "3")
+		}
+	})
+}
+
+func TestEndOfContextStopsTheStatement(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(threeRows)
+		soon := func() context.Context {
+			ctx, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
+			t.Cleanup(cancel)
+			return ctx
+		}
+		oneRowThenNone := db.Raw(endlessCount + "SELECT n FROM c WHERE n = 1")
+		expectFault(t, d.Engine.Query(soon(), oneRowThenNone, ignoreRow), fault.Timeout)
+
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		expectFault(t, d.Engine.Query(ctx, db.Raw(endlessCount+"SELECT n FROM c"), func(db.Row) error {
+			cancel()
+			return nil
+		}), fault.Unavailable)
+
+		expectFault(t, d.Engine.Write(t.Context(), func(tx db.Tx) error {
+			if _, err := tx.Exec(t.Context(), db.Raw("DELETE FROM t"), nil); err != nil {
+				return err
+			}
+			return tx.Query(soon(), oneRowThenNone, ignoreRow)
+		}), fault.Timeout)
+		expectText(t, d, "SELECT count(*) FROM t", "3")
+	})
+}
+
+func TestStopEndsAnEndlessQuery(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		row, err := db.First(t.Context(), d.Engine, db.Raw(endlessCount+"SELECT n FROM c"))
+		if err != nil || row.Get("n") != value.Int(1) {
+			t.Errorf("got %v, %v", row, err)
+		}
+	})
+}
