@@ -19,6 +19,9 @@ const (
 	savepoint = "SAVEPOINT tranquil"
 	release   = "RELEASE tranquil"
 	undo      = "ROLLBACK TO tranquil"
+	// takeSnapshot must come before the transaction is made read-only. If it is so when its snapshot is
+	// taken, the server counts it as read-only for good, and stops checking it for conflicts.
+	takeSnapshot = "SELECT WHERE false"
 
 	rollbackTimeout = time.Second
 )
@@ -35,7 +38,7 @@ var (
 	}
 	serializable = mode{
 		begin:       "BEGIN ISOLATION LEVEL SERIALIZABLE",
-		beforeQuery: []string{savepoint, "SET TRANSACTION READ ONLY"},
+		beforeQuery: []string{takeSnapshot, savepoint, "SET TRANSACTION READ ONLY"},
 		afterQuery:  []string{release},
 	}
 )
