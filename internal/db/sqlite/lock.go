@@ -24,13 +24,12 @@ func lockFile(ctx context.Context, path string) (unlock func() error, err error)
 	if err != nil {
 		return nil, err
 	}
-	raw, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE)
+	raw, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE)
 	release := func() error { return errors.Join(raw.Close(), pinned.Close()) }
-	if err != nil {
-		return nil, errors.Join(err, release())
+	if err == nil {
+		raw.SetInterrupt(ctx)
+		err = errors.Join(raw.BusyTimeout(time.Hour), raw.Exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE"))
 	}
-	raw.SetInterrupt(ctx)
-	err = errors.Join(raw.BusyTimeout(time.Hour), raw.Exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE"))
 	if !isAt(pinned, path) {
 		return nil, errors.Join(ctx.Err(), release())
 	} else if err != nil {

@@ -34,11 +34,12 @@ func (s *statement) AppendJSON(dst []byte, column int) []byte {
 	of := &s.columns[column].Type
 	switch s.raw.ColumnType(column) {
 	case sqlite3.INTEGER:
-		n := s.raw.ColumnInt64(column)
-		if of.Kind == value.KindDecimal {
+		switch n := s.raw.ColumnInt64(column); of.Kind {
+		case value.KindDecimal:
 			return append(appendWhole(append(dst, '"'), n, of.Scale), '"')
-		} else if of.Kind == value.KindInt || of.Kind == value.KindUnknown {
+		case value.KindInt, value.KindUnknown:
 			return value.AppendInt(dst, n)
+		default:
 		}
 	case sqlite3.FLOAT:
 		f := s.raw.ColumnFloat(column)

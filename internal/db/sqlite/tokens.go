@@ -29,7 +29,7 @@ func (t token) is(keyword string) bool { return strings.EqualFold(t.text, keywor
 
 // name is the token without its quotes.
 func (t token) name() string {
-	if quote := t.text[:1]; len(t.text) > 1 && strings.Contains("'\"`[", quote) {
+	if quote := t.text[:1]; len(t.text) > 1 && strings.ContainsAny(quote, "'\"`[") {
 		return strings.ReplaceAll(t.text[1:len(t.text)-1], quote+quote, quote)
 	}
 	return t.text

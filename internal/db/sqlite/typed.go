@@ -40,6 +40,7 @@ func typed(expression db.SQL, of value.Type) db.SQL {
 }
 
 func registerTypes(raw *sqlite3.Conn) error {
+	//nolint:staticcheck // the generic method that replaces it needs Go 1.27
 	return sqlite3.CreateModule(raw, typesTable, nil, func(raw *sqlite3.Conn, _, _, _ string, _ ...string) (emptyTable, error) {
 		var columns []string
 		declared := map[string]bool{"": true}

@@ -65,7 +65,7 @@ func kindOf(words []string) value.Kind {
 		return value.KindText
 	case has("BLOB"):
 		return value.KindBytes
-	case has("REAL"), has("FLOA"), has("DOUB"):
+	case has("REAL"), has("FLOA"), has("DOUBLE"):
 		return value.KindFloat
 	default:
 		return value.KindUnknown
