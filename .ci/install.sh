@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# Installs what the checks need and the machine lacks, and puts it on PATH.
+
+linter_version=2.12.2
+node_version=22
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/tranquil-ci
+PATH=$PATH:/usr/sbin # where Debian puts pgbouncer
+
+fail() {
+	echo "$0: $*" >&2
+	exit 1
+}
+
+have() { command -v "$1" >/dev/null; }
+
+as_root() {
+	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Only the programs are needed: the tests start their own servers.
+install_packages() {
+	local missing=()
+	have initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || missing+=(postgresql)
+	have pgbouncer || missing+=(pgbouncer)
+	have chromium || missing+=(chromium)
+	have gcc || missing+=(gcc libc6-dev) # for the race detector
+	((${#missing[@]} > 0)) || return 0
+	have apt-get || fail "install these first: ${missing[*]}"
+	as_root apt-get -q update
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qy install --no-install-recommends "${missing[@]}"
+}
+
+install_node() {
+	if have node && (($(node -p 'parseInt(process.versions.node)') >= node_version)); then
+		return 0
+	fi
+	local prefix=$tools/node-$node_version
+	if [[ ! -x $prefix/bin/node ]]; then
+		have micromamba || fail "Node $node_version or later is needed: put it on PATH, or install micromamba"
+		micromamba create -qy -p "$prefix" -c conda-forge "nodejs=$node_version"
+	fi
+	PATH=$prefix/bin:$PATH
+}
+
+# A golangci-lint on PATH is passed over, since another version has other findings.
+install_linter() {
+	local prefix=$tools/golangci-lint-$linter_version
+	if [[ ! -x $prefix/bin/golangci-lint ]]; then
+		if have micromamba; then
+			micromamba create -qy -p "$prefix" -c conda-forge "golangci-lint=$linter_version"
+		else
+			GOBIN=$prefix/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$linter_version"
+		fi
+	fi
+	PATH=$prefix/bin:$PATH
+}
