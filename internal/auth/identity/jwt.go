@@ -63,12 +63,9 @@ func (j *jwtVerifier) verify(ctx context.Context, text string, now time.Time) (*
 	if err := j.checkClaims(token.claims, now); err != nil {
 		return nil, err
 	}
-	keys, err := j.keys.keysFor(ctx, token.keyID, now)
+	keys, err := j.keys.check(ctx, token, now)
 	if err != nil {
 		return nil, err
-	}
-	if !keys.signed(token) {
-		return nil, errSignature
 	}
 	user := j.mapping.user(token.claims)
 	j.verified.Add(digest, verified{user: user, keys: keys})

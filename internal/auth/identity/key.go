@@ -78,29 +78,30 @@ func (k *key) restrictTo(algorithm string) error {
 
 // keySource is the keys in the settings, or a key server.
 type keySource interface {
-	// keysFor gives the keys with which to check a token that names this key, or none.
-	keysFor(ctx context.Context, keyID string, now time.Time) (*keySet, error)
+	// check verifies a token's signature, and gives the keys among which it found the signer.
+	check(ctx context.Context, token *signedToken, now time.Time) (*keySet, error)
 	// isCurrent reports whether what these keys signed can be accepted without another check.
 	isCurrent(keys *keySet, now time.Time) bool
 	close()
 }
 
-// keySet never changes. As a keySource, it is its own answer for ever.
+// keySet is a keySource that never changes.
 type keySet struct{ keys []*key }
 
-func (s *keySet) keysFor(context.Context, string, time.Time) (*keySet, error) { return s, nil }
-func (s *keySet) isCurrent(*keySet, time.Time) bool                           { return true }
-func (s *keySet) close()                                                      {}
-
-func (s *keySet) has(keyID string) bool {
-	return slices.ContainsFunc(s.keys, func(k *key) bool { return k.id == keyID })
+func (s *keySet) check(_ context.Context, token *signedToken, _ time.Time) (*keySet, error) {
+	for _, k := range s.keys {
+		named := k.id == token.keyID || k.id == "" || token.keyID == ""
+		if named && k.method.Alg() == token.algorithm && k.method.Verify(token.signed, token.signature, k.material) == nil {
+			return s, nil
+		}
+	}
+	return nil, errSignature
 }
 
-// signed reports whether one of the keys made the token's signature.
-func (s *keySet) signed(token *signedToken) bool {
-	return slices.ContainsFunc(s.keys, func(k *key) bool {
-		return (k.id == token.keyID || k.id == "" || token.keyID == "") &&
-			k.method.Alg() == token.algorithm &&
-			k.method.Verify(token.signed, token.signature, k.material) == nil
-	})
+func (s *keySet) isCurrent(*keySet, time.Time) bool { return true }
+
+func (s *keySet) close() {}
+
+func (s *keySet) has(keyID string) bool {
+	return keyID != "" && slices.ContainsFunc(s.keys, func(k *key) bool { return k.id == keyID })
 }

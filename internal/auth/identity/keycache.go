@@ -51,8 +51,13 @@ func (c *keyCache) isCurrent(keys *keySet, now time.Time) bool {
 	return keys == c.keys && now.Sub(c.fetchedAt) < refreshAfter
 }
 
-func (c *keyCache) keysFor(ctx context.Context, keyID string, now time.Time) (*keySet, error) {
-	if fetched := c.refreshFor(keyID, now); fetched != nil {
+func (c *keyCache) check(ctx context.Context, token *signedToken, now time.Time) (*keySet, error) {
+	if keys, recent := c.held(now); recent {
+		if _, err := keys.check(ctx, token, now); err == nil || keys.has(token.keyID) {
+			return keys, err
+		}
+	}
+	if fetched := c.ask(now); fetched != nil {
 		select {
 		case <-fetched:
 		case <-ctx.Done():
@@ -60,34 +65,41 @@ func (c *keyCache) keysFor(ctx context.Context, keyID string, now time.Time) (*k
 		}
 	}
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	// The token may be good, and a 401 would make its client throw it away.
-	if c.failure != nil && !c.mayHold(keyID) {
-		return nil, fault.New(fault.Unavailable, "The keys that verify tokens cannot be fetched. Try again shortly.").Because(c.failure)
+	keys, failure := c.keys, c.failure
+	c.mu.Unlock()
+	_, err := keys.check(ctx, token, now)
+	if err != nil && failure != nil && !keys.has(token.keyID) {
+		// The token may be good, and a 401 would make its client throw it away.
+		return nil, fault.New(fault.Unavailable, "The keys that verify tokens cannot be fetched. Try again shortly.").Because(failure)
 	}
-	return c.keys, nil
+	return keys, err
 }
 
-// mayHold reports whether the key that a token names, if it names one, may be among ours.
-func (c *keyCache) mayHold(keyID string) bool {
-	return c.keys.has(keyID) || c.keys.has("") || keyID == "" && len(c.keys.keys) > 0
-}
-
-// refreshFor starts a fetch if one is due, and returns what the call must wait for, if anything.
-func (c *keyCache) refreshFor(keyID string, now time.Time) <-chan struct{} {
+// held gives the keys at hand, and whether a call may go by them without waiting for the server.
+func (c *keyCache) held(now time.Time) (keys *keySet, recent bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// Where a token or a key has no id, only a fetch can show that the key has changed.
-	unknown := keyID == "" || !c.keys.has(keyID)
-	due := unknown || now.Sub(c.fetchedAt) >= refreshAfter
-	if due && c.fetching == nil && c.ration.AllowN(now, 1) {
+	recent = now.Sub(c.askedAt) < waitAfter && !c.fetchedAt.IsZero()
+	if recent && now.Sub(c.fetchedAt) >= refreshAfter {
+		c.startFetch(now)
+	}
+	return c.keys, recent
+}
+
+// ask returns the fetch to wait for, or nil if the ration is used up.
+func (c *keyCache) ask(now time.Time) <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.startFetch(now)
+	return c.fetching
+}
+
+// startFetch needs the lock held.
+func (c *keyCache) startFetch(now time.Time) {
+	if c.fetching == nil && c.ration.AllowN(now, 1) {
 		c.fetching = make(chan struct{})
 		go c.refresh(now)
 	}
-	if now.Sub(c.askedAt) >= waitAfter || unknown && (c.failure == nil || !c.mayHold(keyID)) {
-		return c.fetching
-	}
-	return nil
 }
 
 func (c *keyCache) refresh(now time.Time) {
