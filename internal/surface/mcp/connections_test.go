@@ -156,6 +156,7 @@ func TestASlowClientIsDropped(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				conn := listen(t, newShop().handler(mcp.Options{Changes: mcp.NewChanges()})).open(request)
 				time.Sleep(2 * time.Minute)
+				_ = conn.SetReadDeadline(time.Now().Add(time.Second))
 				if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 					t.Errorf("the connection is still open: %v", err)
 				}

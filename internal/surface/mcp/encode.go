@@ -34,6 +34,26 @@ func closeObject(dst []byte) []byte {
 	return append(dst, '}')
 }
 
+// escapes is 1 for the bytes of a JSON document that need a backslash inside a string.
+var escapes = [256]uint8{'"': 1, '\\': 1}
+
+// appendQuoted appends the JSON document in dst[start:end] as a string, and puts the document itself
+// on one line. JSON is dense with quotes, on which a general encoder mispredicts; this has no such branch.
+func appendQuoted(dst []byte, start, end int) []byte {
+	dst = slices.Grow(append(dst, '"'), 2*(end-start))
+	document, room, n := dst[start:end], dst[:cap(dst)], len(dst)
+	for i, c := range document {
+		if c < ' ' { // white space, since JSON has no other control character
+			c, document[i] = ' ', ' '
+		}
+		room[n] = '\\'
+		n += int(escapes[c])
+		room[n] = c
+		n++
+	}
+	return append(room[:n], '"')
+}
+
 func member(name string, v value.Value) value.Member { return value.Member{Name: name, Value: v} }
 
 // text and object make a member that is null, and so left out, where there is nothing to say.

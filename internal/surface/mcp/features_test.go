@@ -36,6 +36,15 @@ func TestASuccessCarriesTheSameJSONTwice(t *testing.T) {
 	}
 }
 
+func TestResultsOfOtherForms(t *testing.T) {
+	w := newWire(t, mcp.Options{})
+	tool := w.Main.Tools[0]
+	tool.Run = fixed("{\n\t\"a\": 1\r\n}")
+	w.call("echo").ok("result.structuredContent", `{"a":1}`, "result.content.0.text", quote(`{  "a": 1  }`)).hides("\n")
+	tool.Run, tool.MediaType = fixed("a,b\n\"1\",2"), "text/csv"
+	w.call("echo").ok("result.structuredContent", absent, "result.content.0.text", quote("a,b\n\"1\",2"))
+}
+
 func TestArgumentsAsClientsSendThem(t *testing.T) {
 	w := newWire(t, mcp.Options{})
 	for sent, want := range map[string]string{`null`: `{}`, `{}`: `{}`, `""`: `{}`, `"null"`: `{}`, `"{\"say\":\"a\"}"`: `{"say":"a"}`} {

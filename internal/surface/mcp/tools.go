@@ -51,16 +51,22 @@ func (s *server) callTool(ctx context.Context, x exchange, dst []byte) ([]byte, 
 	out, failure := s.pipeline.Run(ctx, failing(tool, unread), call, append(dst, opening...))
 	switch {
 	case failure == nil && mediaType(tool) == jsonMediaType:
-		return appendContent(append(out, ','), out[start:]), nil
+		end := len(out)
+		return append(appendQuoted(append(out, ","+contentOpening...), start, end), contentClosing...), nil
 	case failure == nil:
-		return appendContent(dst, string(out[start:])), nil
+		return appendText(dst, string(out[start:])), nil
 	case s.mustSignIn(x, failure):
 		return nil, stoppedBy(failure)
 	default:
-		return append(appendContent(dst, failure.JSON()), `"isError":true,`...), nil
+		return append(appendText(dst, string(failure.JSON())), `"isError":true,`...), nil
 	}
 }
 
-func appendContent[S string | []byte](dst []byte, content S) []byte {
-	return append(value.AppendString(append(dst, `"content":[{"type":"text","text":`...), content), `}],`...)
+const (
+	contentOpening = `"content":[{"type":"text","text":`
+	contentClosing = `}],`
+)
+
+func appendText(dst []byte, content string) []byte {
+	return append(value.AppendString(append(dst, contentOpening...), content), contentClosing...)
 }
