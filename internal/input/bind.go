@@ -136,6 +136,11 @@ func (b *binder) variant(union *Field, sent value.Object, path string) value.Val
 		return nil
 	}
 	b.checkSupplier(variant, path+"."+union.By)
-	bound := b.object(variant.Fields, sent.Without(union.By), path+".", false)
+	// The schema shows the members of every variant, so those of the others may come unset.
+	members := slices.DeleteFunc(sent.Without(union.By), func(member value.Member) bool {
+		return value.String(member.Value) == "" && variant.Fields.Find(member.Name) == nil &&
+			slices.ContainsFunc(union.Variants, func(other *Field) bool { return other.Fields.Find(member.Name) != nil })
+	})
+	bound := b.object(variant.Fields, members, path+".", false)
 	return slices.Insert(bound, 0, value.Member{Name: union.By, Value: value.Text(tag)})
 }

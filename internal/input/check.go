@@ -46,7 +46,7 @@ func (f *Field) brokenBounds(v value.Value) (broken []string) {
 			broken = append(broken, fmt.Sprintf("must have at most %d %s", *f.MaxLength, unit))
 		}
 	}
-	if f.Enum != nil && !slices.ContainsFunc(f.Enum, func(allowed value.Value) bool { return compare(v, allowed) == 0 }) {
+	if f.Enum != nil && f.placeInEnum(v) < 0 {
 		broken = append(broken, "must be one of "+strings.Join(f.Labels(), ", "))
 	}
 	if f.Pattern != nil && !f.Pattern.MatchString(value.String(v)) {
@@ -56,6 +56,10 @@ func (f *Field) brokenBounds(v value.Value) (broken []string) {
 		broken = append(broken, "must be "+wanted)
 	}
 	return broken
+}
+
+func (f *Field) placeInEnum(v value.Value) int {
+	return slices.IndexFunc(f.Enum, func(allowed value.Value) bool { return compare(v, allowed) == 0 })
 }
 
 // Labels are the values of an enum, as text.

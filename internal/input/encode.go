@@ -79,8 +79,12 @@ func (f *Field) encodeMembers(object value.Object, path string) (value.Value, er
 	return encoded, nil
 }
 
-// spelled is a value of the field's type in the form in which it is sent.
+// spelled is a value of the field's type in the form in which it is sent: that of an enum, where
+// the value has several.
 func (f *Field) spelled(v value.Value) value.Value {
+	if i := f.placeInEnum(v); i >= 0 {
+		v = f.Enum[i]
+	}
 	if f.Type == Int64 {
 		return value.Text(value.String(v))
 	}

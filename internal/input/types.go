@@ -69,6 +69,7 @@ func (f *Field) merged() Fields {
 			case earlier == nil:
 				merged = append(merged, &optional)
 			case value.String(earlier.Schema()) == value.String(optional.Schema()):
+				earlier.Unwritable = earlier.Unwritable && member.Unwritable
 			case earlier.Type != member.Type || member.Type == Array || member.Type == Union:
 				*earlier = Field{Name: member.Name, Type: JSON, varies: true}
 			default:
