@@ -1,0 +1,108 @@
+package rule
+
+import (
+	"time"
+	"unicode/utf8"
+
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// Equal holds where a column of the row has a caller's value. It denies if the value is missing or
+// cannot be one of the column's.
+func Equal(dialect db.Dialect, row Row, column *db.Column, v value.Value) Predicate {
+	return compared(dialect, row.Column(column.Name), column.Type, "=", v)
+}
+
+func compared(dialect db.Dialect, column db.SQL, of value.Type, operator string, v value.Value) Predicate {
+	v, ok := fit(v, of)
+	if !ok {
+		return Deny()
+	}
+	column, of = plainly(column, of)
+	return Where(db.Format("? ? ?", dialect.Comparable(column, of), db.Raw(operator), dialect.Comparable(db.BindAs(v, of), of)))
+}
+
+// among holds where a column is, or as wanted is not, one of some items. As in SQL, an item that is
+// unknown leaves "is not" unknown.
+func among(dialect db.Dialect, column db.SQL, of value.Type, items value.List, wanted bool) Predicate {
+	known := make(value.List, 0, len(items))
+	for _, item := range items {
+		if v, ok := fit(item, of); ok {
+			known = append(known, v)
+		} else if !wanted {
+			return Deny()
+		}
+	}
+	column, of = plainly(column, of)
+	switch {
+	case len(known) == 0:
+		return If(!wanted).And(isNull(column, false))
+	case wanted:
+		return Where(dialect.In(column, of, known))
+	default:
+		return Where(db.Format("NOT (?)", dialect.In(column, of, known)))
+	}
+}
+
+// holding holds where an array or JSON array has, or as wanted lacks, an item.
+func holding(dialect db.Dialect, array db.SQL, column *db.Column, item value.Value, wanted bool) Predicate {
+	item, ok := fit(item, column.Type.ItemType())
+	if !ok {
+		return Deny()
+	}
+	has := Where(dialect.HasAll(array, column, value.List{item}))
+	if wanted {
+		return has
+	}
+	return isNull(dialect.Size(array, column), false).And(has.Not())
+}
+
+func isNull(expression db.SQL, wanted bool) Predicate {
+	if wanted {
+		return Where(db.Format("? IS NULL", expression))
+	}
+	return Where(db.Format("? IS NOT NULL", expression))
+}
+
+// isForeign reports whether only the database knows which texts are values of a type.
+func isForeign(t value.Type) bool { return t.Kind == value.KindOpaque && t.Labels == nil }
+
+// plainly gives a column of a foreign type as its text, since the database would fail on a caller's
+// text that it cannot read as that type.
+func plainly(column db.SQL, of value.Type) (db.SQL, value.Type) {
+	if !isForeign(of) {
+		return column, of
+	}
+	return asText(column), value.KindText.Type()
+}
+
+// asText is the text that a result would show, which a CAST does not always give.
+func asText(column db.SQL) db.SQL {
+	return db.Format("CASE WHEN ? IS NOT NULL THEN concat(?) END", column, column)
+}
+
+// fit converts a caller's value to a column's type, if every engine can take it as one.
+func fit(v value.Value, to value.Type) (value.Value, bool) {
+	const lastYear = 9999
+	if t, isTime := v.(value.Time); isTime && to.Kind == value.KindDate {
+		v = value.Time{At: t.At.Truncate(24 * time.Hour), Kind: value.KindDate}
+	}
+	if _, isText := v.(value.Text); isText && to.Kind == value.KindUnknown {
+		to = value.KindText.Type()
+	}
+	v, err := value.Convert(v, to)
+	if err != nil {
+		return nil, false
+	}
+	switch v := v.(type) {
+	case nil, value.List, value.Object:
+		return nil, false
+	case value.Text:
+		return v, utf8.ValidString(string(v))
+	case value.Time:
+		return v, 1 <= v.At.Year() && v.At.Year() <= lastYear
+	default:
+		return v, true
+	}
+}

@@ -1,0 +1,83 @@
+package rule
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/yamlfile"
+)
+
+// Env is what all the rules of an app are compiled against.
+type Env struct {
+	Engine db.Engine
+	Schema *db.Schema
+	// Access is nil in an app without an access model.
+	Access Access
+	// Observe, if set, is told what each use of a rule has left. It may be called concurrently.
+	Observe func(*Rule, Predicate)
+}
+
+// Access gives can() its meaning.
+type Access interface {
+	// Can checks at load the argument of can(): a permission on the resource of a table, or, where
+	// table is nil, a "resource:permission" that is asked of no row. It gives nil after a finding.
+	Can(permission lint.Text, table *db.Table, findings *lint.Findings) Check
+}
+
+// Policies are an app's named rules. A nil Policies has none.
+type Policies struct {
+	env   Env
+	decls yamlfile.Map[Decl]
+	rules map[string]*Rule
+	// open holds the policies that are being compiled, outermost first.
+	open []string
+}
+
+// CompilePolicies compiles every policy. One that has a mistake is still known by name, and denies.
+func CompilePolicies(ctx context.Context, decls yamlfile.Map[Decl], env Env, findings *lint.Findings) *Policies {
+	p := &Policies{env: env, decls: decls, rules: make(map[string]*Rule, len(decls))}
+	for _, entry := range decls {
+		p.compile(ctx, entry.Key, findings)
+	}
+	return p
+}
+
+// Named finds a policy. It gives nil after a finding.
+func (p *Policies) Named(name lint.Text, findings *lint.Findings) *Rule {
+	if p != nil && p.rules[name.Value] != nil {
+		return p.rules[name.Value]
+	}
+	findings.Errorf(name.Pos, codeUnknownPolicy, "there is no policy %q", name.Value).Suggest(name.Value, p.Names())
+	return nil
+}
+
+// Names lists the policies in the order written.
+func (p *Policies) Names() []string {
+	if p == nil {
+		return nil
+	}
+	return p.decls.Keys()
+}
+
+// compile is Named, for policies that name each other in any order.
+func (p *Policies) compile(ctx context.Context, name lint.Text, findings *lint.Findings) *Rule {
+	if p == nil || p.rules[name.Value] != nil {
+		return p.Named(name, findings)
+	}
+	decl, declared := p.decls.Get(name.Value)
+	if !declared {
+		return p.Named(name, findings)
+	}
+	if start := slices.Index(p.open, name.Value); start >= 0 {
+		findings.Errorf(name.Pos, CodeCircle, "policies lead in a circle: %s → %s", strings.Join(p.open[start:], " → "), name.Value).
+			Hintf("write out what they share as a policy of its own")
+		return nil
+	}
+	p.open = append(p.open, name.Value)
+	p.rules[name.Value] = Compile(ctx, decl, Scope{Env: p.env, Policies: p}, findings)
+	p.open = p.open[:len(p.open)-1]
+	return p.rules[name.Value]
+}

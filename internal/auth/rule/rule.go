@@ -1,0 +1,202 @@
+// Package rule compiles access rules. For a call, whatever depends on the caller alone folds away,
+// and leaves allow, deny or a condition in SQL with bound values.
+package rule
+
+import (
+	"slices"
+
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+// Check is a rule in Go. It must ask no database: what depends on rows, it leaves as SQL.
+type Check func(who *caller.Caller, row Row) Predicate
+
+// Rule is a compiled rule. It never changes. A nil Rule is a missing one, and denies.
+type Rule struct {
+	text    lint.Text
+	root    node
+	observe func(*Rule, Predicate)
+	facts   Facts
+	// policies holds the text of each policy that the rule rests on.
+	policies []lint.Text
+}
+
+// Facts are what a rule is known to touch.
+type Facts struct {
+	// Columns are those of the row itself that decide the rule.
+	Columns []string
+	// Searches are the columns by which the rule finds a caller's rows, and that want an index.
+	Searches []Search
+	// Sees names the tables of which the rule asks visible().
+	Sees []db.TableName
+}
+
+// Search is a lookup of rows by some of their columns.
+type Search struct {
+	Table   *db.Table
+	Columns []string
+	Pos     lint.Pos
+}
+
+// Func makes a rule of a function of the caller. Its name stands for it in audit lines.
+func Func(name string, allows func(*caller.Caller) bool) *Rule {
+	return FromCheck(name, func(who *caller.Caller, _ Row) Predicate { return If(allows(who)) })
+}
+
+// FromCheck makes a rule of a Check that is decided by these columns of the row.
+func FromCheck(name string, check Check, columns ...string) *Rule {
+	return &Rule{text: lint.Text{Value: name}, root: decidedBy(columns, twoValued(check)), facts: Facts{Columns: columns}}
+}
+
+// All is the rule that holds where each of the others does. Those that are nil are left out, and
+// with none left it is nil.
+func All(rules ...*Rule) *Rule {
+	var all *Rule
+	for _, r := range rules {
+		switch {
+		case r == nil:
+		case all == nil:
+			all = r
+		default:
+			all = both(all, r)
+		}
+	}
+	return all
+}
+
+func both(a, b *Rule) *Rule {
+	joined := &Rule{text: lint.Text{Value: a.String() + " and " + b.String(), Pos: a.Pos()}, root: allOf(a.ask, b.ask)}
+	for _, r := range []*Rule{a, b} {
+		joined.policies = append(joined.policies, r.policies...)
+		joined.facts.Columns = append(joined.facts.Columns, r.facts.Columns...)
+		joined.facts.Searches = append(joined.facts.Searches, r.facts.Searches...)
+		joined.facts.Sees = append(joined.facts.Sees, r.facts.Sees...)
+	}
+	return joined
+}
+
+// For is what the rule leaves to decide for a caller.
+func (r *Rule) For(who *caller.Caller) Predicate { return r.On(who, Row{}) }
+
+// On is For, of a given row.
+func (r *Rule) On(who *caller.Caller, row Row) Predicate {
+	if r == nil {
+		return Deny()
+	}
+	return r.ask(who, row, true)
+}
+
+// ask is the rule as a node.
+func (r *Rule) ask(who *caller.Caller, row Row, wanted bool) Predicate {
+	left := r.root(who, row, wanted)
+	if r.observe != nil && wanted && (!row.imagined || left.IsDeny()) {
+		r.observe(r, left)
+	}
+	return left
+}
+
+// Possible is false if the rule denies this caller whatever the rows and grants.
+func (r *Rule) Possible(who *caller.Caller) bool { return !r.On(who, AnyRow()).IsDeny() }
+
+// String is the rule as it was written.
+func (r *Rule) String() string {
+	if r == nil {
+		return "[]"
+	}
+	return r.text.Value
+}
+
+// Pos is where the rule was written.
+func (r *Rule) Pos() lint.Pos {
+	if r == nil {
+		return lint.Pos{}
+	}
+	return r.text.Pos
+}
+
+// Sources is the rule's text, and that of the policies on which it rests.
+func (r *Rule) Sources() []lint.Text {
+	if r == nil {
+		return nil
+	}
+	return append([]lint.Text{r.text}, r.policies...)
+}
+
+// Policies is Sources less the rule's own text.
+func (r *Rule) Policies() []lint.Text {
+	if r == nil {
+		return nil
+	}
+	return r.policies
+}
+
+// Facts says what the rule touches.
+func (r *Rule) Facts() Facts {
+	if r == nil {
+		return Facts{}
+	}
+	return r.facts
+}
+
+// node is part of a rule, which is true, false or unknown. It gives the predicate that holds where
+// the part is as wanted. So ! only turns the question round, the unknown is neither answer, and no
+// SQL is ever negated as a whole, which would cost its indexes.
+type node func(who *caller.Caller, row Row, wanted bool) Predicate
+
+func unknown(*caller.Caller, Row, bool) Predicate { return Deny() }
+
+func constant(truth bool) node {
+	return func(_ *caller.Caller, _ Row, wanted bool) Predicate { return If(truth == wanted) }
+}
+
+func ofCaller(test func(*caller.Caller) bool) node {
+	return func(who *caller.Caller, _ Row, wanted bool) Predicate { return If(test(who) == wanted) }
+}
+
+// twoValued is false wherever check does not hold.
+func twoValued(check Check) node {
+	return func(who *caller.Caller, row Row, wanted bool) Predicate {
+		if wanted {
+			return check(who, row)
+		}
+		return check(who, row).Not()
+	}
+}
+
+// decidedBy marks a part as one that reads these columns of the row.
+func decidedBy(columns []string, part node) node {
+	return func(who *caller.Caller, row Row, wanted bool) Predicate {
+		if slices.ContainsFunc(row.unsure, func(name string) bool { return slices.Contains(columns, name) }) {
+			return Allow()
+		}
+		return part(who, row, wanted)
+	}
+}
+
+func not(operand node) node {
+	return func(who *caller.Caller, row Row, wanted bool) Predicate { return operand(who, row, !wanted) }
+}
+
+func allOf(parts ...node) node { return junction(true, parts) }
+func anyOf(parts ...node) node { return junction(false, parts) }
+
+// junction has the answer unanimous only if every part has it, and the other if any part has that.
+func junction(unanimous bool, parts []node) node {
+	return func(who *caller.Caller, row Row, wanted bool) Predicate {
+		needsAll := wanted == unanimous
+		joined := If(needsAll)
+		for _, part := range parts {
+			if needsAll {
+				joined = joined.And(part(who, row, wanted))
+			} else {
+				joined = joined.Or(part(who, row, wanted))
+			}
+			if needsAll && joined.IsDeny() || !needsAll && joined.IsAllow() {
+				break
+			}
+		}
+		return joined
+	}
+}

@@ -1,0 +1,123 @@
+package model
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/auth/rule"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+// checkMethods reports what the author asks for, and cannot get.
+func (c *compiler) checkMethods() {
+	for _, method := range ruled {
+		if at, asked := c.asksFor(method); asked && method.Writes() {
+			c.checkWrite(method, at)
+		}
+	}
+	for _, rules := range []*RulesDecl{&c.decl.Permissions, c.decl.Sessions} {
+		byGrant := rules != c.decl.Sessions && c.decl.Resource.IsSet()
+		for _, method := range []guard.Method{guard.List, guard.Update, guard.Delete} {
+			if decl := rules.of(method); !decl.IsEmpty() && !rules.Read.IsSet() && !byGrant {
+				c.findings.Warnf(decl.Pos(), codeUseless, "%s finds no row, since only rows that pass read are visible", method).Hintf("add a rule for read")
+			}
+		}
+	}
+	for _, name := range c.toolNames() {
+		switch method := guard.Method(name.Value); {
+		case !name.IsSet(), c.policy.Offers(method), c.decl.Permissions.of(method).IsSet() && c.policy.Rules.Of(method) == nil:
+		case c.policy.Rules.Of(method) == nil:
+			c.findings.Warnf(name.Pos, codeUseless, "%s has no rules, and so no tool", method).Hintf("give it one under permissions")
+		case method == guard.Read:
+			c.findings.Warnf(name.Pos, codeUseless, "%s has no key, and so no read tool", c.table.Name).Hintf("name its columns under key")
+		}
+	}
+}
+
+func (c *compiler) toolNames() []lint.Text {
+	if c.decl.MCP == nil {
+		return nil
+	}
+	return c.decl.MCP.Methods
+}
+
+// asksFor finds where the author names a method. Those that a resource alone brings are not asked for.
+func (c *compiler) asksFor(method guard.Method) (at lint.Pos, asked bool) {
+	for _, decl := range []rule.Decl{c.decl.Permissions.of(method), c.decl.Sessions.of(method)} {
+		if !decl.IsEmpty() {
+			return decl.Pos(), true
+		}
+	}
+	for _, name := range c.toolNames() {
+		if name.Value == string(method) && c.policy.Rules.Of(method) != nil {
+			return name.Pos, true
+		}
+	}
+	return at, false
+}
+
+func (c *compiler) checkWrite(method guard.Method, at lint.Pos) {
+	p := c.policy
+	switch made := slices.IndexFunc(p.Key, c.isMadeKey); {
+	case method.NeedsKey() && len(p.Key) == 0:
+		c.findings.Errorf(at, codeKey, "%s needs a key, and %s has none", method, c.table.Name).Hintf("name the columns that tell its rows apart under key")
+	case method == guard.Create && p.IsRewritten() && made >= 0 && !slices.Contains(p.WriteFields, p.Key[made]):
+		c.findings.Errorf(at, codeUnwritable, "a trigger or rule runs in place of an INSERT into %s, so the new row's %s cannot be known", c.table.Name, p.Key[made].Name).
+			Hintf("list the key under writeFields, or model the table that the rows go to")
+	case c.table.Kind != db.PlainTable || p.IsRewritten():
+		c.probe(method, at)
+	}
+}
+
+// probe asks the database about a write to what is not a plain table, of which one column must take it.
+func (c *compiler) probe(method guard.Method, at lint.Pos) {
+	var err error
+	for _, column := range c.table.Columns {
+		if _, err = c.Engine.Describe(c.ctx, c.policy.Probe(method, column)); err == nil {
+			return
+		}
+	}
+	if refused, ok := errors.AsType[*db.StatementError](err); ok {
+		err = refused
+	}
+	c.findings.Errorf(at, codeUnwritable, "the database cannot %s a row of the %s %s: %v", method, c.table.Kind, c.table.Name, err).
+		Hintf("remove the rule, or give the view an INSTEAD OF trigger")
+}
+
+// checkIndexes looks at the rules by which a list finds its rows.
+func (c *compiler) checkIndexes() {
+	p := c.policy
+	var searches []rule.Search
+	if p.Tenant != nil {
+		searches = append(searches, rule.Search{Table: c.table, Columns: []string{p.Tenant.Name}, Pos: c.decl.tablePos()})
+	}
+	for _, r := range append(visibility(p), p.Rules[guard.List], p.Sessions[guard.List]) {
+		searches = append(searches, r.Facts().Searches...)
+	}
+	told := map[string]bool{}
+	for _, search := range searches {
+		columns := strings.Join(search.Columns, ", ")
+		if place := search.Table.String() + " " + columns; !told[place] && !c.isIndexed(search) {
+			told[place] = true
+			c.findings.Warnf(cmp.Or(search.Pos, c.decl.Pos), codeNoIndex, "a rule finds rows of %s by %s, which has no index", search.Table.Name, columns).
+				Hintf("CREATE INDEX %s ON %s (%s)", search.Table.Name+"_by_"+search.Columns[0], search.Table.Name, columns)
+		}
+	}
+}
+
+// isIndexed passes over the tenant's column at the head of an index, and takes a view's word for it.
+func (c *compiler) isIndexed(search rule.Search) bool {
+	if search.Table.Kind == db.View || search.Table.Kind == db.VirtualTable {
+		return true
+	}
+	return slices.ContainsFunc(search.Table.Indexes, func(index []string) bool {
+		if tenant := c.policy.Tenant; search.Table == c.table && tenant != nil && len(index) > 1 && index[0] == tenant.Name && slices.Contains(search.Columns, index[1]) {
+			return true
+		}
+		return len(index) > 0 && slices.Contains(search.Columns, index[0])
+	})
+}

@@ -1,0 +1,21 @@
+package model
+
+import "github.com/tranquil/tranquil/internal/lint"
+
+const (
+	codeUnknownTable  lint.Code = "TQL-MODEL-1001" // a model's table does not exist, or is one of Tranquil's own
+	codeRepeated      lint.Code = "TQL-MODEL-1002" // two models have one name or one table, or a list names something twice
+	codeUnknownColumn lint.Code = "TQL-MODEL-1003" // a model names a column that its table lacks
+	codeMisfitColumn  lint.Code = "TQL-MODEL-1004" // a column cannot serve as what the model makes it
+	codeKey           lint.Code = "TQL-MODEL-1005" // a method needs a key that the table lacks, or a key is given beside a primary key
+	codeExclusion     lint.Code = "TQL-MODEL-1006" // an entry of excludeFields hides nothing, or is a near miss of a column
+	codePopulate      lint.Code = "TQL-MODEL-1007" // a populate path follows no foreign key, or its name is taken
+	codeBadValue      lint.Code = "TQL-MODEL-1008" // a name, prefix, path or limit cannot be used, or a key has no effect without another
+	codeUnwritable    lint.Code = "TQL-MODEL-1009" // the database cannot make, or cannot confirm, a write that the model allows
+	codeNoAccess      lint.Code = "TQL-MODEL-1010" // a model names a resource, and the app has no access model
+	codeTenancy       lint.Code = "TQL-MODEL-1011" // no table has the tenancy column (a warning where a model has a near miss of it)
+	codeNoIndex       lint.Code = "TQL-MODEL-1012" // (warning) a rule finds rows by a column that has no index
+	codeSideEffect    lint.Code = "TQL-MODEL-1013" // (warning) a write sets off a trigger or a cascade into another model
+	codeUseless       lint.Code = "TQL-MODEL-1014" // (warning) a method is offered that can never give anything
+	codeOpenPopulate  lint.Code = "TQL-MODEL-1015" // (warning) a populate path shows every column of a table that has no model
+)

@@ -1,0 +1,118 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/auth/rule"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+// Env is what models are compiled against.
+type Env struct {
+	Engine   db.Engine
+	Schema   *db.Schema
+	Policies *rule.Policies
+	// Access is nil in an app without an access model.
+	Access rule.Access
+	// Observe is that of rule.Env.
+	Observe func(*rule.Rule, rule.Predicate)
+	// TenantColumn is tenancy.column, if the settings have it.
+	TenantColumn lint.Text
+	Domains      *input.Domains
+}
+
+// Compile checks models, resolving those that are not yet. Whatever it finds, it gives a guard that
+// holds each model whose table exists, and in which a rule with a mistake denies.
+func Compile(ctx context.Context, decls []*Decl, env Env, findings *lint.Findings) ([]*Model, *guard.Guard) {
+	all := &app{Env: env, ctx: ctx, findings: findings, byTable: map[db.TableName]*compiler{}, byName: map[string]*compiler{}}
+	var models []*Model
+	var policies []*guard.Policy
+	for _, decl := range Resolve(decls, env.Schema, findings) {
+		c := all.add(decl)
+		models, policies = append(models, c.model), append(policies, c.policy)
+	}
+	for _, c := range all.models {
+		c.compileShape()
+		c.compileRules()
+		c.compileFields()
+		c.compileWrites()
+		c.compileSurface()
+	}
+	all.breakCircles()
+	g := guard.New(env.Engine.Dialect(), policies...)
+	effects := newEffects(all)
+	for _, c := range all.models {
+		c.compilePopulate()
+		c.compileExclusions()
+		c.checkMethods()
+		c.checkIndexes()
+		effects.check(c)
+	}
+	all.checkTenancy()
+	return models, g
+}
+
+// app is what the models of one app share while they compile.
+type app struct {
+	Env
+	ctx      context.Context
+	findings *lint.Findings
+	models   []*compiler
+	byTable  map[db.TableName]*compiler
+	byName   map[string]*compiler
+}
+
+// compiler compiles one model.
+type compiler struct {
+	*app
+	decl   *Decl
+	table  *db.Table
+	model  *Model
+	policy *guard.Policy
+}
+
+func (a *app) add(decl *Decl) *compiler {
+	policy := &guard.Policy{Name: decl.Name.Value, Table: decl.Table, AllowAnonymous: decl.AllowAnonymous}
+	c := &compiler{app: a, decl: decl, table: decl.Table, policy: policy, model: &Model{
+		Name:        decl.Name.Value,
+		Description: cmp.Or(decl.Description.Value, decl.Table.Comment),
+		Pos:         decl.Name.Pos,
+		Policy:      policy,
+		Columns:     columnsOf(decl.Table, decl.KeyColumns()),
+		Sources:     []lint.Text{decl.Source},
+	}}
+	a.models, a.byTable[decl.Table.TableName], a.byName[decl.Name.Value] = append(a.models, c), c, c
+	return c
+}
+
+// column finds a column of the model's own table. It gives nil if the name is not set, and after a finding.
+func (c *compiler) column(name lint.Text) *db.Column {
+	if !name.IsSet() {
+		return nil
+	}
+	return c.columnOf(c.table, name)
+}
+
+func (a *app) columnOf(table *db.Table, name lint.Text) *db.Column {
+	column := table.Column(name.Value)
+	if column == nil {
+		a.findings.Errorf(name.Pos, codeUnknownColumn, "%s has no column %q", table.Name, name.Value).Suggest(name.Value, table.ColumnNames())
+	}
+	return column
+}
+
+// pick finds some of a table's columns, each once.
+func (a *app) pick(table *db.Table, from Columns, names []lint.Text) Columns {
+	var picked Columns
+	for _, name := range names {
+		if a.columnOf(table, name) != nil && !slices.Contains(picked, from.Named(name.Value)) {
+			picked = append(picked, from.Named(name.Value))
+		}
+	}
+	return picked
+}

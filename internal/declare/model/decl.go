@@ -1,0 +1,110 @@
+// Package model reads models/*.yml, checks each model against the database, and compiles it into a
+// policy for the guard and a Model from which its tools and routes are made.
+package model
+
+import (
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/auth/rule"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/yamlfile"
+)
+
+// Decl is the YAML of a model.
+type Decl struct {
+	yamlfile.Place
+	Version     lint.Text `yaml:"version" enum:"tranquil/v1" doc:"The format of the file."`
+	Name        lint.Text `yaml:"name" doc:"The model's name. The default comes from the file's: OrderLine for order-line.yml."`
+	Description lint.Text `yaml:"description" doc:"What a row is. The default is the table's comment."`
+	TableName   lint.Text `yaml:"table" doc:"The table or view, as name or schema.name. The default comes from the model's name."`
+
+	Key        yamlfile.List[lint.Text] `yaml:"key" doc:"The columns that tell a view's rows apart."`
+	Owner      lint.Text                `yaml:"owner" doc:"The column that is set to the caller's subject on create, and that IsOwner reads."`
+	SoftDelete lint.Text                `yaml:"softDelete" doc:"A boolean or timestamp column that delete sets. Such rows are invisible."`
+	Resource   lint.Text                `yaml:"resource" doc:"The resource of access.yml whose objects the rows are."`
+
+	AllowAnonymous bool       `yaml:"allowAnonymous" doc:"Ask the rules about a caller with no token, who is otherwise refused."`
+	Permissions    RulesDecl  `yaml:"permissions" doc:"The rule of each method."`
+	Sessions       *RulesDecl `yaml:"sessions" doc:"What sessions may do here. It alone then decides for them."`
+	QueryFilter    rule.Decl  `yaml:"queryFilter" doc:"A rule that every row must pass, for every method and caller."`
+
+	QueryFields   yamlfile.List[lint.Text]              `yaml:"queryFields" doc:"The columns that a filter may name."`
+	Sort          yamlfile.List[lint.Text]              `yaml:"sort" doc:"The default order, such as -created_at,title."`
+	PopulatePaths []PopulateDecl                        `yaml:"populatePaths" doc:"The related rows that a result may hold."`
+	Fields        yamlfile.Map[FieldDecl]               `yaml:"fields" doc:"Rules, masks and bounds, by column."`
+	WriteFields   yamlfile.At[yamlfile.List[lint.Text]] `yaml:"writeFields" doc:"The columns that a caller may send. The default is all that the database and the model do not fill in."`
+	Set           SetDecl                               `yaml:"set" doc:"Columns that a write sets from expressions."`
+
+	REST lint.Text `yaml:"rest" doc:"The path of the REST routes. Without it there are none."`
+	MCP  *MCPDecl  `yaml:"mcp" doc:"The model's tools. Without it there are none."`
+
+	// Source is the file's text.
+	Source lint.Text
+	// Table is set by Resolve.
+	Table *db.Table
+	// unnamed says that Name is the default.
+	unnamed bool
+}
+
+// RulesDecl is the rule of each method.
+type RulesDecl struct {
+	List   rule.Decl `yaml:"list" doc:"Who may list and aggregate. Rows must also pass read."`
+	Read   rule.Decl `yaml:"read" doc:"Which rows a caller sees, by any path."`
+	Create rule.Decl `yaml:"create" doc:"What a new row must pass."`
+	Update rule.Decl `yaml:"update" doc:"What a visible row must pass, before and after a change."`
+	Delete rule.Decl `yaml:"delete" doc:"What a visible row must pass to be deleted."`
+}
+
+// ruled lists the methods that have rules of their own.
+var ruled = []guard.Method{guard.Read, guard.List, guard.Create, guard.Update, guard.Delete}
+
+func (r *RulesDecl) of(method guard.Method) rule.Decl {
+	switch {
+	case r == nil:
+		return rule.Decl{}
+	case method == guard.Read:
+		return r.Read
+	case method == guard.Create:
+		return r.Create
+	case method == guard.Update:
+		return r.Update
+	case method == guard.Delete:
+		return r.Delete
+	default:
+		return r.List
+	}
+}
+
+// FieldDecl is what a model says of one column.
+type FieldDecl struct {
+	input.Decl
+	Read   rule.Decl `yaml:"read" doc:"Who may read the column."`
+	Write  rule.Decl `yaml:"write" doc:"Who may write the column."`
+	Mask   lint.Text `yaml:"mask" enum:"fixed,email,last4" doc:"How the value is masked."`
+	Unmask rule.Decl `yaml:"unmask" doc:"Who sees the value without its mask."`
+}
+
+// PopulateDecl is one path to related rows.
+type PopulateDecl struct {
+	Path   lint.Text                `yaml:"path,required" doc:"A column that is a foreign key or, with from, a name for the rows that refer here."`
+	From   lint.Text                `yaml:"from" doc:"The foreign key by which other rows refer here, as Model.column."`
+	Fields yamlfile.List[lint.Text] `yaml:"fields" doc:"The columns of the related rows. The default is all that the caller may read."`
+	Limit  yamlfile.At[int]         `yaml:"limit" doc:"With from, the most rows for each row. The default is 10."`
+}
+
+// SetDecl holds expressions over the caller, by column.
+type SetDecl struct {
+	Create yamlfile.Map[yamlfile.Tree] `yaml:"create" doc:"What each create sets."`
+	Update yamlfile.Map[yamlfile.Tree] `yaml:"update" doc:"What each update sets."`
+}
+
+// MCPDecl is how a model is offered as tools.
+type MCPDecl struct {
+	yamlfile.Place
+	Methods       yamlfile.List[lint.Text] `yaml:"methods" enum:"list,read,create,update,delete,aggregate" doc:"The methods that get a tool. The default is list and read."`
+	MaxLimit      yamlfile.At[int]         `yaml:"maxLimit" doc:"The most rows on a page. The default is 50."`
+	ToolPrefix    lint.Text                `yaml:"toolPrefix" doc:"What the tools' names start with. The default is the model's name, in lower case and the plural."`
+	ExcludeFields yamlfile.List[lint.Text] `yaml:"excludeFields" doc:"What no MCP caller sees: names at every depth, and dot paths."`
+	UI            lint.Text                `yaml:"ui" enum:"table,bar,line" doc:"Draw the tools' results in this view."`
+}

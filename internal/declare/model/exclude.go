@@ -1,0 +1,100 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+// places is what an exclusion can name in a row: its columns and its populate paths.
+type places struct {
+	columns Columns
+	paths   []*Populate
+}
+
+func (c *compiler) compileExclusions() {
+	if c.decl.MCP == nil {
+		return
+	}
+	own, excluded := places{c.model.Columns, c.model.Populate}, &c.policy.Excluded
+	for _, entry := range c.decl.MCP.ExcludeFields {
+		if !strings.Contains(entry.Value, ".") || c.table.Column(entry.Value) != nil {
+			c.checkBareName(entry, own)
+			excluded.Names = append(excluded.Names, entry.Value)
+		} else if steps := strings.Split(entry.Value, "."); c.checkPath(entry, steps, own) {
+			excluded.Paths = append(excluded.Paths, steps)
+		}
+	}
+	for _, path := range c.model.Populate {
+		path.excluded, path.hidden = excluded.Inside(path.written()), excluded.Hides(path.written())
+	}
+}
+
+// written is the path's name as the author knows it.
+func (p *Populate) written() string {
+	if p.Many {
+		return p.Name
+	}
+	return p.Column.Name
+}
+
+// names lists what stands directly in the row.
+func (p places) names() (names []string) {
+	for _, column := range p.columns {
+		names = append(names, column.Name)
+	}
+	for _, path := range p.paths {
+		if path.Many {
+			names = append(names, path.Name)
+		}
+	}
+	return names
+}
+
+func (c *compiler) checkBareName(name lint.Text, own places) {
+	columns, known := slices.Clone(own.columns), own.names()
+	var unpopulated []string
+	for _, path := range own.paths {
+		columns, known = append(columns, path.Fields...), append(known, places{columns: path.Fields}.names()...)
+		unpopulated = append(unpopulated, path.Target.Table.ColumnNames()...)
+	}
+	if slices.Contains(known, name.Value) || slices.Contains(unpopulated, name.Value) {
+		return
+	}
+	near, isNear := lint.Nearest(name.Value, known)
+	if aliased := columns.Aliased(name.Value); aliased != nil {
+		near, isNear = aliased.Name, true
+	}
+	switch {
+	case isNear:
+		c.findings.Errorf(name.Pos, codeExclusion, "%q is not a column, so this does not hide %s", name.Value, near).
+			Hintf("did you mean %q? For a member of a JSON column, write column.%s", near, name.Value)
+	case !slices.ContainsFunc(columns, func(column *Column) bool { return guard.HoldsJSON(column.Column) }):
+		c.findings.Errorf(name.Pos, codeExclusion, "%q can match nothing: it is no column, and none holds JSON", name.Value).Suggest(name.Value, known)
+	}
+}
+
+func (c *compiler) checkPath(entry lint.Text, steps []string, in places) bool {
+	column := in.columns.Named(steps[0])
+	populated := slices.IndexFunc(in.paths, func(path *Populate) bool { return path.written() == steps[0] })
+	switch {
+	case slices.Contains(steps, ""):
+		c.findings.Errorf(entry.Pos, codeExclusion, "%q has an empty step", entry.Value)
+	case populated >= 0:
+		target := in.paths[populated].Target.Table
+		return c.checkPath(entry, steps[1:], places{columns: columnsOf(target, nil)})
+	case column == nil:
+		c.findings.Errorf(entry.Pos, codeExclusion, "%q hides nothing: there is no column %q", entry.Value, steps[0]).Suggest(steps[0], in.names())
+	case len(steps) > 1 && !guard.HoldsJSON(column.Column):
+		c.findings.Errorf(entry.Pos, codeExclusion, "%q hides nothing: %s is not JSON, and is not populated", entry.Value, column.Name).
+			Hintf("declare the column as JSON, or exclude all of it")
+	case slices.ContainsFunc(steps[1:], func(step string) bool { return step == "*" || strings.HasSuffix(step, "]") }):
+		c.findings.Errorf(entry.Pos, codeExclusion, "%q is read as plain names, with no wildcard or index", entry.Value).
+			Hintf("a path goes through arrays by itself, as in items.secret")
+	default:
+		return true
+	}
+	return false
+}

@@ -1,0 +1,131 @@
+package model
+
+import (
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+// Model is all that a model's tools and routes are made from. It never changes.
+type Model struct {
+	Name        string
+	Description string
+	Pos         lint.Pos
+	Policy      *guard.Policy
+	// Columns holds every column of the table, in order. A caller knows only those of its Relation.
+	Columns Columns
+	// QueryFields are those that a filter may name.
+	QueryFields Columns
+	// Sort is the default order. A term that a caller cannot read must be passed over for that caller.
+	Sort     []Order
+	Populate []*Populate
+
+	// Tools lists the methods that have a tool on the main endpoint, and Routes those that have a
+	// route under REST. Each has rules and, if it needs one, a key.
+	Tools, Routes []guard.Method
+	ToolPrefix    string
+	MaxLimit      int
+	// UI is the view that draws the tools' results. It may be unset, and so may REST.
+	UI, REST lint.Text
+
+	// Sources is the text of the model's file, and of the policies on which its rules rest.
+	Sources []lint.Text
+}
+
+// Column is a column as callers know it.
+type Column struct {
+	*db.Column
+	// Alias is its name in arguments and results. Mostly that is its own.
+	Alias string
+	// Input is the argument of create: required where the row needs it, and with the author's
+	// default. Change is that of update, with neither. Both have the Alias as their name.
+	Input, Change *input.Field
+	// Clearable says that an update may set it to null.
+	Clearable bool
+}
+
+// Columns is a list of columns.
+type Columns []*Column
+
+// Named finds a column by its name in the database. It is nil if there is none.
+func (columns Columns) Named(name string) *Column {
+	for _, column := range columns {
+		if column.Name == name {
+			return column
+		}
+	}
+	return nil
+}
+
+// Aliased finds a column by the name that callers use. It is nil if there is none.
+func (columns Columns) Aliased(alias string) *Column {
+	for _, column := range columns {
+		if column.Alias == alias {
+			return column
+		}
+	}
+	return nil
+}
+
+// Order is one term of a sort.
+type Order struct {
+	Column     *Column
+	Descending bool
+}
+
+// Populate is one path to related rows.
+type Populate struct {
+	// Name is the path's in arguments and results: the alias of its Column, unless it is Many.
+	Name string
+	// Column is the one whose value the related row replaces. It is nil if the path is Many.
+	Column *Column
+	// Many says that the path gives the rows that refer here, at most Limit of them.
+	Many  bool
+	Limit int
+	// Own and Theirs are the columns, here and in the Target, whose values are equal, pair by pair.
+	Own, Theirs []*db.Column
+	// Target withholds nothing if its table has no model.
+	Target *guard.Policy
+	// Fields are the columns of the Target that are shown, where the caller may read them.
+	Fields Columns
+
+	excluded guard.Exclusions
+	// hidden says that excludeFields hides the whole path.
+	hidden bool
+}
+
+// Relation is what a caller sees of the target by this path, before Fields narrows it.
+func (p *Populate) Relation(who *caller.Caller) guard.Relation {
+	return p.Target.Relation(who, guard.Read).Excluding(p.excluded)
+}
+
+// Paths lists the populate paths that a caller may know of: those that are not excluded, and whose
+// columns, on the side that refers, the caller reads unmasked.
+func (m *Model) Paths(who *caller.Caller) []*Populate {
+	if len(m.Populate) == 0 {
+		return nil
+	}
+	var paths []*Populate
+	own := guard.Relation{Columns: m.Policy.Columns(who)}
+	for _, path := range m.Populate {
+		referrer, columns := own, path.Own
+		if path.Many {
+			referrer, columns = guard.Relation{Columns: path.Target.Columns(who)}, path.Theirs
+		}
+		if readsUnmasked(referrer, columns) && (!path.hidden || who.Via == caller.ViaREST) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func readsUnmasked(relation guard.Relation, columns []*db.Column) bool {
+	for _, column := range columns {
+		if seen := relation.Column(column.Name); seen == nil || seen.Masked {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,128 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/auth/rule"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+func (c *compiler) compileRules() {
+	d, p := c.decl, c.policy
+	p.Granted = c.granted()
+	p.Rules = c.rules(&d.Permissions, p.Granted)
+	if d.Sessions != nil {
+		p.Sessions = c.rules(d.Sessions, nil)
+	}
+	p.Filter = c.rule(d.QueryFilter, 0)
+}
+
+// granted is can() of each method's verb.
+func (c *compiler) granted() guard.Rules {
+	resource := c.decl.Resource
+	if !resource.IsSet() {
+		return nil
+	}
+	granted := guard.Rules{}
+	if c.Access == nil {
+		c.findings.Errorf(resource.Pos, codeNoAccess, "there is no resource %q", resource.Value).Hintf("declare it in access.yml")
+		return granted
+	}
+	for _, method := range ruled {
+		if method == guard.List {
+			granted[method] = granted[guard.Read]
+			continue
+		}
+		granted[method] = c.rule(rule.Expression(lint.Text{Value: "can('" + string(method) + "')", Pos: resource.Pos}), 0)
+	}
+	return granted
+}
+
+// rules takes from fallback those that the author left out. An empty list leaves a method with none.
+func (c *compiler) rules(decls *RulesDecl, fallback guard.Rules) guard.Rules {
+	rules := guard.Rules{}
+	for _, method := range ruled {
+		purpose := rule.Reading
+		if method.Writes() {
+			purpose = rule.Writing
+		}
+		switch decl := decls.of(method); {
+		case !decl.IsSet():
+			rules[method] = fallback[method]
+		case !decl.IsEmpty():
+			rules[method] = c.rule(decl, purpose)
+		}
+	}
+	return rules
+}
+
+// rule is nil for a rule that the author did not write.
+func (c *compiler) rule(decl rule.Decl, purpose rule.Purpose) *rule.Rule {
+	if !decl.IsSet() {
+		return nil
+	}
+	scope := rule.Scope{
+		Env:      rule.Env{Engine: c.Engine, Schema: c.Schema, Access: c.Access, Observe: c.Observe},
+		Policies: c.Policies, Purpose: purpose, Table: c.table, Owner: c.policy.Owner, Visible: c.visible,
+	}
+	if scope.Owner == nil && c.decl.Owner.IsSet() {
+		scope.Owner = &db.Column{Name: c.decl.Owner.Value} // already reported, once
+	}
+	compiled := rule.Compile(c.ctx, decl, scope, c.findings)
+	c.restsOn(compiled.Policies())
+	return compiled
+}
+
+func (c *compiler) restsOn(policies []lint.Text) {
+	for _, source := range policies {
+		if !slices.Contains(c.model.Sources, source) {
+			c.model.Sources = append(c.model.Sources, source)
+		}
+	}
+}
+
+func (a *app) visible(table db.TableName) rule.Check {
+	if target := a.byTable[table]; target != nil {
+		return target.policy.Visible
+	}
+	return nil
+}
+
+// visibility lists the rules that decide which of a model's rows are visible.
+func visibility(p *guard.Policy) []*rule.Rule {
+	return []*rule.Rule{p.Rules[guard.Read], p.Sessions[guard.Read], p.Filter}
+}
+
+// breakCircles reports models that ask visible() of each other, and leaves one of them denying, so
+// that the rest of lint can still ask the guard.
+func (a *app) breakCircles() {
+	done := map[*compiler]bool{}
+	var visit func(c *compiler, trail []string)
+	visit = func(c *compiler, trail []string) {
+		if done[c] {
+			return
+		}
+		trail = append(trail, c.model.Name)
+		for _, r := range visibility(c.policy) {
+			for _, table := range r.Facts().Sees {
+				next := a.byTable[table]
+				if start := slices.Index(trail, next.model.Name); start >= 0 {
+					a.findings.Errorf(r.Pos(), rule.CodeCircle, "visible() leads in a circle: %s → %s", strings.Join(trail[start:], " → "), next.model.Name).
+						Hintf("in one of these rules, compare a column at the end of a path instead")
+					c.policy.Rules[guard.Read], c.policy.Filter = nil, rule.Func("a circle", func(*caller.Caller) bool { return false })
+					delete(c.policy.Sessions, guard.Read)
+					continue
+				}
+				visit(next, trail)
+			}
+		}
+		done[c] = true
+	}
+	for _, c := range a.models {
+		visit(c, nil)
+	}
+}

@@ -1,0 +1,77 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// compileShape finds the columns that have a part to play: key, owner, tenant and softDelete.
+func (c *compiler) compileShape() {
+	d, p := c.decl, c.policy
+	key := c.pick(c.table, c.model.Columns, d.Key)
+	if len(c.table.Key) == 0 {
+		for _, column := range key {
+			p.Key = append(p.Key, column.Column)
+		}
+	} else if len(d.Key) > 0 && !slices.Equal(lint.Values(d.Key), c.table.Key) {
+		c.findings.Errorf(d.Key[0].Pos, codeKey, "the key of %s is %s", c.table.Name, strings.Join(c.table.Key, ", ")).
+			Hintf("remove key: it is for a view, or a table with no primary key")
+	}
+	for _, name := range c.table.Key {
+		p.Key = append(p.Key, c.table.Column(name))
+	}
+	p.Owner, p.SoftDelete, p.Tenant = c.column(d.Owner), c.column(d.SoftDelete), c.tenantOf(c.table)
+	if p.Owner != nil && !holdsID(p.Owner) {
+		c.findings.Errorf(d.Owner.Pos, codeMisfitColumn, "%s is of type %s, and cannot hold a subject", p.Owner.Name, p.Owner.Type.Kind)
+	}
+	if mark := p.SoftDelete; mark != nil && mark.Type.Kind != value.KindBool && (!mark.Type.Kind.IsTime() || mark.NotNull) {
+		c.findings.Errorf(d.SoftDelete.Pos, codeMisfitColumn, "%s cannot mark a row as deleted", mark.Name).
+			Hintf("softDelete takes a boolean, or a timestamp that may be null")
+	}
+}
+
+func holdsID(column *db.Column) bool {
+	return slices.Contains([]value.Kind{value.KindUnknown, value.KindText, value.KindUUID, value.KindOpaque, value.KindInt, value.KindDecimal}, column.Type.Kind)
+}
+
+// tenantOf overlooks letter case, which SQL mostly does too, so that no table slips out of its tenant.
+func (a *app) tenantOf(table *db.Table) *db.Column {
+	if !a.TenantColumn.IsSet() {
+		return nil
+	}
+	if column := table.Column(a.TenantColumn.Value); column != nil {
+		return column
+	}
+	for _, column := range table.Columns {
+		if strings.EqualFold(column.Name, a.TenantColumn.Value) {
+			return column
+		}
+	}
+	return nil
+}
+
+func (a *app) checkTenancy() {
+	name := a.TenantColumn
+	if !name.IsSet() || len(a.models) == 0 {
+		return
+	}
+	if !slices.ContainsFunc(a.Schema.Tables, func(table *db.Table) bool { return a.tenantOf(table) != nil }) {
+		var known []string
+		for _, c := range a.models {
+			known = append(known, c.table.ColumnNames()...)
+		}
+		slices.Sort(known)
+		a.findings.Errorf(name.Pos, codeTenancy, "no table has the column %q", name.Value).Suggest(name.Value, slices.Compact(known))
+		return
+	}
+	for _, c := range a.models {
+		if near, found := lint.Nearest(name.Value, c.table.ColumnNames()); found && c.policy.Tenant == nil {
+			a.findings.Warnf(c.decl.tablePos(), codeTenancy, "%s has %s and not %s, so all tenants share its rows", c.table.Name, near, name.Value).
+				Hintf("if they should not, write queryFilter: row.%s == tenant.id", near)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package model
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+const defaultMaxLimit = 50
+
+var restPath = regexp.MustCompile(`^(/[\p{L}\p{N}_~-][\p{L}\p{N}_.~-]*)+$`)
+
+// compileSurface settles how callers reach the model.
+func (c *compiler) compileSurface() {
+	m := c.model
+	m.QueryFields = c.pick(c.table, m.Columns, c.decl.QueryFields)
+	for _, terms := range c.decl.Sort {
+		c.compileSort(terms)
+	}
+	m.MaxLimit, m.ToolPrefix = defaultMaxLimit, plural(strings.ToLower(m.Name))
+	if c.decl.unnamed {
+		m.ToolPrefix = strings.ToLower(c.table.Name)
+	}
+	if c.decl.MCP != nil {
+		c.compileMCP(c.decl.MCP)
+	}
+	if m.REST = c.decl.REST; !m.REST.IsSet() {
+		return
+	}
+	if !restPath.MatchString(m.REST.Value) {
+		c.findings.Errorf(m.REST.Pos, codeBadValue, "%q is not a plain path", m.REST.Value).Hintf("write one such as /api/%s, with no slash at its end", m.ToolPrefix)
+		return
+	}
+	m.Routes = c.offered(guard.Methods)
+}
+
+func (c *compiler) offered(methods []guard.Method) []guard.Method {
+	return slices.DeleteFunc(slices.Clone(guard.Methods), func(method guard.Method) bool {
+		return !slices.Contains(methods, method) || !c.policy.Offers(method)
+	})
+}
+
+func (c *compiler) compileSort(terms lint.Text) {
+	offset := 0
+	for term := range strings.SplitSeq(terms.Value, ",") {
+		name, descending := strings.CutPrefix(strings.TrimSpace(term), "-")
+		at := terms.At(offset + strings.Index(term, name))
+		offset += len(term) + len(",")
+		if column := c.columnOf(c.table, lint.Text{Value: name, Pos: at}); column != nil {
+			c.model.Sort = append(c.model.Sort, Order{Column: c.model.Columns.Named(name), Descending: descending})
+		}
+	}
+}
+
+func (c *compiler) compileMCP(decl *MCPDecl) {
+	m := c.model
+	m.UI, m.MaxLimit, m.ToolPrefix = decl.UI, decl.MaxLimit.Or(m.MaxLimit), cmp.Or(decl.ToolPrefix.Value, m.ToolPrefix)
+	if m.MaxLimit < 1 {
+		c.findings.Errorf(decl.MaxLimit.Pos, codeBadValue, "maxLimit must be at least 1")
+	}
+	methods := []guard.Method{guard.List, guard.Read}
+	if decl.Methods != nil {
+		methods = nil
+		for _, name := range decl.Methods {
+			methods = append(methods, guard.Method(name.Value))
+		}
+	}
+	m.Tools = c.offered(methods)
+	for _, method := range m.Tools {
+		if name := m.ToolPrefix + "_" + string(method); !action.IsToolName(name) {
+			c.findings.Errorf(cmp.Or(decl.ToolPrefix.Pos, m.Pos), codeBadValue, "clients refuse a tool named %q", name).
+				Hintf("give mcp.toolPrefix, so that the name is up to 64 of a-z, A-Z, 0-9, _ and -")
+			break
+		}
+	}
+	action.CheckDescription(c.decl.Description, c.findings)
+}
