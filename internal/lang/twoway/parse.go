@@ -1,0 +1,133 @@
+package twoway
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/lang/sqltext"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// maxNesting bounds the parser's recursion.
+const maxNesting = 32
+
+type parser struct {
+	*Template
+	syntax   db.Syntax
+	scope    Scope
+	findings *lint.Findings
+
+	tokens []sqltext.Token
+	// before holds the last two tokens of SQL, the latest first.
+	before    [2]sqltext.Token
+	variables []value.Field
+	depth     int
+}
+
+// Parse reads one statement. It returns nil after an error.
+func Parse(source lint.Text, syntax db.Syntax, scope Scope, findings *lint.Findings) *Template {
+	errorsBefore := findings.Errors()
+	p := &parser{Template: &Template{source: source}, syntax: syntax, scope: scope, findings: findings, tokens: sqltext.Tokens(source.Value, syntax)}
+	p.checkTokens()
+	if findings.Errors() > errorsBefore {
+		return nil
+	}
+	for len(p.tokens) > 0 {
+		nodes, stray := p.block()
+		p.nodes = append(p.nodes, nodes...)
+		if stray != nil {
+			p.errorf(stray.offset, codeMalformed, "/*%%%s*/ has no /*%%if*/ or /*%%for*/ before it", stray.keyword)
+		}
+	}
+	if findings.Errors() > errorsBefore {
+		return nil
+	}
+	p.fix()
+	return p.Template
+}
+
+func (p *parser) errorf(offset int, code lint.Code, format string, args ...any) *lint.Finding {
+	return p.findings.Errorf(p.source.At(offset), code, format, args...)
+}
+
+// checkTokens refuses what is wrong whichever branches are taken.
+func (p *parser) checkTokens() {
+	begun, ended := false, false
+	for _, token := range p.tokens {
+		switch {
+		case token.Kind == sqltext.Unterminated || strings.Contains(token.Text, db.Mark):
+			p.errorf(token.Offset, codeMalformed, "this string, name or comment is not closed")
+		case token.IsBlank():
+			continue
+		case token.Is(";"):
+			ended = true
+			continue
+		case ended:
+			p.errorf(token.Offset, codeNotOne, "a second statement starts here").Hintf("give each statement a source or step of its own")
+			return
+		case token.Kind == sqltext.Placeholder:
+			p.errorf(token.Offset, codePlaceholder, "%s binds nothing", token.Text).Hintf("write a bind as /* name */ and a dummy value")
+		}
+		begun = true
+	}
+	if !begun {
+		p.errorf(0, codeNotOne, "there is no statement")
+	}
+}
+
+func (p *parser) take() sqltext.Token {
+	token := p.tokens[0]
+	p.tokens = p.tokens[1:]
+	if !token.IsBlank() {
+		p.before = [2]sqltext.Token{token, p.before[0]}
+	}
+	return token
+}
+
+// block reads nodes up to the end, or up to a directive that ends a block, which it returns.
+func (p *parser) block() (nodes []node, closer *directive) {
+	for len(p.tokens) > 0 {
+		token := p.take()
+		switch {
+		case token.Kind == sqltext.LineComment || token.Is(";") || isRemark(token):
+			nodes = appendText(nodes, " ", token.Offset)
+		case token.Kind != sqltext.BlockComment:
+			nodes = appendText(nodes, token.Text, token.Offset)
+		case token.Text[2] == '#':
+			nodes = append(nodes, p.paste(token))
+		case token.Text[2] != '%':
+			nodes = p.appendBind(nodes, token)
+		default:
+			d := p.directive(token)
+			if slices.Contains([]string{"elseif", "else", "end"}, d.keyword) {
+				return nodes, d
+			}
+			nodes = append(nodes, p.open(d))
+		}
+	}
+	return nodes, nil
+}
+
+func isRemark(token sqltext.Token) bool {
+	return token.Kind == sqltext.BlockComment && strings.HasPrefix(token.Text, "/**")
+}
+
+// appendText joins texts that follow one another in the source, so that their offsets stay true.
+func appendText(nodes []node, sql string, offset int) []node {
+	if len(nodes) > 0 {
+		if last, isText := nodes[len(nodes)-1].(*text); isText && last.offset+len(last.sql) == offset {
+			last.sql += sql
+			return nodes
+		}
+	}
+	return append(nodes, &text{sql: sql, offset: offset})
+}
+
+// inside is a comment's text, less skip bytes at its start and the space around it.
+func (p *parser) inside(comment sqltext.Token, skip int) (inner lint.Text, offset int) {
+	body := comment.Text[skip : len(comment.Text)-len("*/")]
+	offset = comment.Offset + skip + len(body) - len(strings.TrimLeft(body, " \t\r\n"))
+	return p.source.Slice(offset, offset+len(strings.Trim(body, " \t\r\n"))), offset
+}

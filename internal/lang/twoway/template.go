@@ -1,0 +1,127 @@
+// Package twoway reads two-way SQL: a statement that runs as it is in any SQL client, because its
+// directives are comments and each bind is followed by a dummy value.
+package twoway
+
+import (
+	"slices"
+
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/lang/expr"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+const (
+	codeMalformed   lint.Code = "TQL-SQL-1001" // a string, name, comment or directive is not closed, or a directive is unknown or out of place
+	codeNotOne      lint.Code = "TQL-SQL-1002" // the SQL holds no statement, or more than one
+	codePlaceholder lint.Code = "TQL-SQL-1003" // the SQL has a placeholder of the engine's own, such as ? or $1
+	codeDummy       lint.Code = "TQL-SQL-1004" // a bind has no dummy value, or one that does not fit its place
+	codeUnknownName lint.Code = "TQL-SQL-1005" // a bind or directive uses a name that is not declared
+	codePaste       lint.Code = "TQL-SQL-1006" // something other than an enum input is pasted, or a label is not a piece of SQL
+)
+
+// Scope is what a statement can bind.
+type Scope struct {
+	// Names is the type of the root names. The inputs are the fields of its "params".
+	Names value.Type
+	// Params are the `params:` entries.
+	Params map[string]*expr.Expr
+	// Optional names the inputs that may be absent.
+	Optional []string
+}
+
+// Template is a parsed statement. It is safe for concurrent use.
+type Template struct {
+	source   lint.Text
+	nodes    []node
+	roots    []string
+	branches []lint.Pos
+	// fixed is the whole text, where that is the same for every call; binds are then its values.
+	fixed string
+	binds []*bind
+}
+
+// Source is the statement as it was written.
+func (t *Template) Source() lint.Text { return t.source }
+
+// Uses reports whether any bind or directive reads a root name.
+func (t *Template) Uses(rootName string) bool { return slices.Contains(t.roots, rootName) }
+
+// Branches lists the ways that the statement's conditions can go. An if with no else has its end as one.
+func (t *Template) Branches() []lint.Pos { return t.branches }
+
+// BranchObserver, if an Env implements it, is told each of Branches that Render takes.
+type BranchObserver interface{ TookBranch(lint.Pos) }
+
+// node is a part of a statement. It can write itself for a call, and as each form that it can take.
+type node interface {
+	render(out *db.Builder, env expr.Env, observer BranchObserver) error
+	sample(s *sampler)
+}
+
+type (
+	// text is SQL with no remarks in it. offset is its place in the source.
+	text struct {
+		sql    string
+		offset int
+	}
+	bind struct {
+		value  *expr.Expr
+		offset int
+	}
+	// list stands for the parentheses after IN.
+	list struct {
+		bind
+		negated bool
+	}
+	choice struct{ arms []arm }
+	// arm is one way through a choice. The last has no condition.
+	arm struct {
+		when  *condition
+		pos   lint.Pos
+		nodes []node
+	}
+	loop struct {
+		variable  string
+		over      *expr.Expr
+		separator string
+		offset    int
+		nodes     []node
+	}
+	// paste is texts[0], holes[0], texts[1] and so on. It is left out whole if a hole is null.
+	paste struct {
+		texts  []string
+		holes  []hole
+		offset int
+	}
+	hole struct {
+		value    *expr.Expr
+		key      string
+		optional bool
+	}
+)
+
+// condition holds where the question named by key has an answer other than negated. Two conditions
+// with one key always go together, so that no impossible combination is prepared.
+type condition struct {
+	*expr.Expr
+	key     string
+	negated bool
+}
+
+// fix readies the text of a statement that has only plain binds.
+func (t *Template) fix() {
+	var sql db.Builder
+	for _, n := range t.nodes {
+		switch n := n.(type) {
+		case *text:
+			sql.Raw(n.sql)
+		case *bind:
+			sql.Raw(db.Mark)
+			t.binds = append(t.binds, n)
+		default:
+			return
+		}
+	}
+	t.fixed = sql.SQL().Text
+}
