@@ -1,0 +1,101 @@
+package view
+
+import (
+	"errors"
+	htmltemplate "html/template"
+	"io"
+	"strings"
+	"text/template"
+	"text/template/parse"
+
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+const rootName = "view"
+
+// program is a template of either standard package, ready to run.
+type program interface {
+	Execute(out io.Writer, data any) error
+}
+
+// link makes a program of parsed templates. In HTML, whatever cannot be escaped is reported now, at
+// the place that locate gives for an offset in the parsed text.
+func link(parsed *template.Template, mode Mode, funcs template.FuncMap, locate func(offset int) lint.Pos, findings *lint.Findings) program {
+	for _, defined := range parsed.Templates() {
+		meter(defined.Root)
+	}
+	if mode == Text {
+		return parsed
+	}
+	escaping := htmltemplate.New("").Funcs(funcs)
+	for _, defined := range parsed.Templates() {
+		if _, err := escaping.AddParseTree(defined.Name(), defined.Tree); err != nil {
+			findings.Errorf(locate(0), codeSyntax, "%v", err)
+			return nil
+		}
+	}
+	root := escaping.Lookup(rootName)
+	// html/template escapes as it first runs. A full output stops that run at its first write.
+	if problem, found := errors.AsType[*htmltemplate.Error](root.Execute(&output{limit: -1}, nil)); found {
+		reportEscaping(problem, locate, findings)
+	}
+	return root
+}
+
+func reportEscaping(problem *htmltemplate.Error, locate func(offset int) lint.Pos, findings *lint.Findings) {
+	offset, message := 0, problem.Description
+	if problem.Node != nil {
+		offset = int(problem.Node.Position())
+	}
+	switch problem.ErrorCode {
+	case htmltemplate.ErrEndContext:
+		offset, message = 1<<30, "the template ends inside a tag, a comment, a script or a style"
+	case htmltemplate.ErrBranchEnd, htmltemplate.ErrRangeLoopReentry:
+		message = "this block must end in the same kind of place as it starts in"
+	case htmltemplate.ErrAmbigContext:
+		message = "this value may stand in the path of a URL or in its query"
+	default:
+	}
+	findings.Errorf(locate(offset), codeUnsafePlace, "values cannot be escaped: %s", strings.ToValidUTF8(message, "")).
+		Hintf("close every tag, quote and comment in the block that opens it")
+}
+
+// meter starts a template and each of its loops with an empty write, for output to count.
+func meter(body *parse.ListNode) {
+	tick := func(list *parse.ListNode) {
+		list.Nodes = append([]parse.Node{&parse.TextNode{NodeType: parse.NodeText, Pos: list.Pos}}, list.Nodes...)
+	}
+	tick(body)
+	walk(body, func(node parse.Node) {
+		if loop, ok := node.(*parse.RangeNode); ok {
+			tick(loop.List)
+		}
+	})
+}
+
+// walk visits the nodes of a list and of the blocks in it.
+func walk(list *parse.ListNode, visit func(parse.Node)) {
+	if list == nil {
+		return
+	}
+	for _, node := range list.Nodes {
+		visit(node)
+		if block := blockOf(node); block != nil {
+			walk(block.List, visit)
+			walk(block.ElseList, visit)
+		}
+	}
+}
+
+func blockOf(node parse.Node) *parse.BranchNode {
+	switch node := node.(type) {
+	case *parse.IfNode:
+		return &node.BranchNode
+	case *parse.WithNode:
+		return &node.BranchNode
+	case *parse.RangeNode:
+		return &node.BranchNode
+	default:
+		return nil
+	}
+}
