@@ -24,6 +24,9 @@ type Engine interface {
 	// serialization failure it runs fn again, a bounded number of times; never after a commit whose
 	// outcome is unknown.
 	Write(ctx context.Context, fn func(Tx) error) error
+	// Tally runs one statement that counts something up, in one round trip. Tallies of one row wait
+	// for each other and do not fail, and the last few may be lost if the database crashes.
+	Tally(ctx context.Context, statement SQL, each func(Row) error) error
 
 	// Describe prepares one statement and runs nothing. The statement's own fault is a *StatementError.
 	Describe(ctx context.Context, statement SQL) (*Description, error)

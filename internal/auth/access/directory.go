@@ -30,7 +30,7 @@ func (m *Model) attachDirectory(ctx context.Context, g *guard.Guard, scope rule.
 	switch policy := g.Model(decl.Model.Value); {
 	case policy == nil:
 		findings.Errorf(cmp.Or(decl.Model.Pos, decl.Pos), codeBadDirectory, "there is no model %q", decl.Model.Value).Suggest(decl.Model.Value, g.Names())
-	case nameable(policy.Key) == nil:
+	case len(policy.Key) != 1 || nameable(policy.Table, []string{policy.Key[0].Name}) == nil:
 		findings.Errorf(decl.Model.Pos, codeBadDirectory, "the key of %s is not one column of integers, text or UUIDs", policy.Name)
 	default:
 		policy.Directory = true

@@ -13,7 +13,7 @@ import (
 )
 
 // Join makes the rows of a model's table the objects of the resource that the model names.
-func (m *Model) Join(resource lint.Text, table *db.Table, key []*db.Column, findings *lint.Findings) {
+func (m *Model) Join(resource lint.Text, table *db.Table, key []string, findings *lint.Findings) {
 	switch r := m.resourceNamed(resource, findings); {
 	case r == nil:
 	case r.isRoot() || r.Name == OperationResource:
@@ -22,15 +22,15 @@ func (m *Model) Join(resource lint.Text, table *db.Table, key []*db.Column, find
 		findings.Errorf(resource.Pos, codeNoModel, "the rows of %s are already the objects of %s", r.Table.Name, r.Name).
 			Hintf("declare another resource, with `parent: %s`", r.Name)
 	default:
-		r.Table, r.Key = table, nameable(key)
+		r.Table, r.Key = table, nameable(table, key)
 	}
 }
 
 // nameable is the one column of a key, if the database's text for it is also Tranquil's.
-func nameable(key []*db.Column) *db.Column {
+func nameable(table *db.Table, key []string) *db.Column {
 	kinds := []value.Kind{value.KindInt, value.KindText, value.KindUUID, value.KindOpaque, value.KindDecimal}
-	if len(key) == 1 && slices.Contains(kinds, key[0].Type.Kind) {
-		return key[0]
+	if len(key) == 1 && table.Column(key[0]) != nil && slices.Contains(kinds, table.Column(key[0]).Type.Kind) {
+		return table.Column(key[0])
 	}
 	return nil
 }

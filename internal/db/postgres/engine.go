@@ -135,6 +135,13 @@ func (e *engine) writeOnce(ctx context.Context, fn func(db.Tx) error) (again boo
 	return t.worthRepeating, err
 }
 
+func (e *engine) Tally(ctx context.Context, statement db.SQL, each func(db.Row) error) error {
+	t := transaction{engine: e, mode: &tally}
+	defer t.end(ctx)
+	_, err := t.Exec(ctx, statement, each)
+	return err
+}
+
 func (e *engine) Dialect() db.Dialect { return dialect{} }
 
 func (e *engine) Standard() (*sql.DB, error) {

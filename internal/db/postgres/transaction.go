@@ -9,10 +9,11 @@ import (
 	"github.com/tranquil/tranquil/internal/fault"
 )
 
-// mode is a kind of transaction, with the commands that go around each of its queries.
+// mode is a kind of transaction, with the commands that go around each of its statements.
 type mode struct {
 	begin                   string
 	beforeQuery, afterQuery []string
+	afterWrite              []string
 }
 
 const (
@@ -30,6 +31,7 @@ const (
 // what was made read-only inside it.
 var (
 	single = mode{begin: "BEGIN READ ONLY", afterQuery: []string{"COMMIT"}}
+	tally  = mode{begin: "BEGIN ISOLATION LEVEL READ COMMITTED", afterWrite: []string{"SET LOCAL synchronous_commit = off", "COMMIT"}}
 
 	snapshot = mode{
 		begin:       "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
@@ -118,7 +120,7 @@ func (t *transaction) attempt(ctx context.Context, r *request) (err error) {
 		}
 		t.engine.plans.Add(key, p)
 	}
-	before, after := t.opening(), []string(nil)
+	before, after := t.opening(), t.mode.afterWrite
 	if !r.writes {
 		before, after = append(before, t.mode.beforeQuery...), t.mode.afterQuery
 	}
