@@ -1,7 +1,9 @@
 package action
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/tranquil/tranquil/internal/caller"
 )
@@ -25,6 +27,19 @@ type Catalog struct {
 	Pipeline *Pipeline
 }
 
+// Server finds a named server, or the main one for an empty name. It is nil if there is none.
+func (c *Catalog) Server(name string) *Server {
+	if name == "" {
+		return c.Main
+	}
+	for _, server := range c.Named {
+		if server.Name == name {
+			return server
+		}
+	}
+	return nil
+}
+
 // Server is what one MCP endpoint offers. Its lists are sorted: tools and prompts by name, resources
 // and views by URI.
 type Server struct {
@@ -41,6 +56,25 @@ type Server struct {
 	// ToolsOf, if set, gives a caller other tools than Tools: a session keeps those that it began with.
 	// Only identified callers are served then, whatever the setting for discovery.
 	ToolsOf func(*caller.Caller) []*Action
+}
+
+// Add offers an action in the list for its kind, while the server is being built.
+func (s *Server) Add(a *Action) {
+	switch a.Kind {
+	case Tool:
+		s.Tools = append(s.Tools, a)
+	case Resource, View:
+		s.Resources = append(s.Resources, a)
+	case Prompt:
+		s.Prompts = append(s.Prompts, a)
+	}
+}
+
+// Sort puts the lists in order, once all is added.
+func (s *Server) Sort() {
+	for _, list := range [][]*Action{s.Tools, s.Resources, s.Prompts} {
+		slices.SortFunc(list, func(a, b *Action) int { return cmp.Or(cmp.Compare(a.URI, b.URI), cmp.Compare(a.Name, b.Name)) })
+	}
 }
 
 // ToolsFor gives the tools that a caller can name. Those that pass their gate are the ones to list.

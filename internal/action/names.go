@@ -8,10 +8,13 @@ import (
 )
 
 const (
-	codeLongDescription lint.Code = "TQL-MCP-1020" // a tool's description is longer than 4,096 characters (a warning above 2,048)
+	codeLongDescription  lint.Code = "TQL-MCP-1020" // a tool's description is longer than 4,096 characters (a warning above 2,048)
+	codeLongInstructions lint.Code = "TQL-MCP-1021" // a server's instructions are longer than 8 KiB (a warning above 2,048 characters)
 
-	maxDescription   = 4096
-	uncutDescription = 2048
+	maxDescription      = 4096
+	maxInstructionBytes = 8 << 10
+	// uncutLength is the most text that every client passes on whole.
+	uncutLength = 2048
 )
 
 var toolName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
@@ -24,7 +27,17 @@ func CheckDescription(description lint.Text, findings *lint.Findings) {
 	switch length := utf8.RuneCountInString(description.Value); {
 	case length > maxDescription:
 		findings.Errorf(description.Pos, codeLongDescription, "the description has %d characters, and the most is %d", length, maxDescription)
-	case length > uncutDescription:
-		findings.Warnf(description.Pos, codeLongDescription, "some clients cut a description at %d characters, and this has %d", uncutDescription, length)
+	case length > uncutLength:
+		findings.Warnf(description.Pos, codeLongDescription, "some clients cut a description at %d characters, and this has %d", uncutLength, length)
+	}
+}
+
+// CheckInstructions is CheckDescription for a server's instructions.
+func CheckInstructions(instructions lint.Text, findings *lint.Findings) {
+	switch length := utf8.RuneCountInString(instructions.Value); {
+	case len(instructions.Value) > maxInstructionBytes:
+		findings.Errorf(instructions.Pos, codeLongInstructions, "the instructions have %d bytes, and the most is %d", len(instructions.Value), maxInstructionBytes)
+	case length > uncutLength:
+		findings.Warnf(instructions.Pos, codeLongInstructions, "some clients cut instructions at %d characters, and these have %d", uncutLength, length)
 	}
 }

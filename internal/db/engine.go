@@ -54,7 +54,7 @@ type Tx interface {
 }
 
 // Stop ends a query before its last row.
-var Stop = errors.New("db: no more rows wanted") //nolint:errname,revive,staticcheck // a signal, like fs.SkipAll
+var Stop = errors.New("db: no more rows wanted") //nolint:revive,staticcheck // a signal, like fs.SkipAll
 
 // Row is the current row of a result. It is valid only during the call that it is passed to.
 type Row interface {

@@ -63,7 +63,7 @@ func expectCode(t *testing.T, err error, code fault.Code) {
 func TestOpenSaysWhatIsWrong(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "notes.txt"), []byte(strings.Repeat("not a database ", 20)), 0o600))
-	for path, want := range map[string]string{"missing.db": "missing.db does not exist", "notes.txt": "not a database", ".": "is a folder", ":memory:": "must be a file"} {
+	for path, want := range map[string]string{"missing.db": "missing.db: file does not exist", "notes.txt": "not a database", ".": "is a folder", ":memory:": "must be a file"} {
 		if _, err := Open(t.Context(), db.Options{URL: "sqlite:" + path, Dir: dir}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", path, err, want)
 		}

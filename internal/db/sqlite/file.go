@@ -37,7 +37,7 @@ func locate(ctx context.Context, options db.Options) (file, error) {
 			return "", fmt.Errorf("cannot create the SQLite database %s: %w", path, err)
 		}
 	case errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("the SQLite database %s does not exist: correct the path, or add migrations that create it", path)
+		return "", fmt.Errorf("SQLite database %s: %w: correct the path, or add migrations that create it", path, fs.ErrNotExist)
 	case err != nil:
 		return "", fmt.Errorf("cannot open the SQLite database: %w", err)
 	case info.IsDir():

@@ -1,0 +1,141 @@
+package statement
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/lang/expr"
+	"github.com/tranquil/tranquil/internal/lang/twoway"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/value"
+	"github.com/tranquil/tranquil/internal/yamlfile"
+)
+
+// Env is the database against which statements are compiled and run.
+type Env struct {
+	Engine db.Engine
+	Schema *db.Schema
+	// Guard is nil in an app with no models.
+	Guard  *guard.Guard
+	Limits action.Limits
+}
+
+// Site is where a statement stands.
+type Site struct {
+	// File is the document, beside which SQL files are found.
+	File yamlfile.File
+	// Scope is the type of the names that the statement may bind.
+	Scope value.Type
+	// Optional names the inputs that may be absent.
+	Optional []string
+	// Writes allows the statement to write, as a step does.
+	Writes bool
+	// Deciding says that a write rests on what the statement reads.
+	Deciding bool
+	// WriteCode, if set, is the code under which a write is reported where none is allowed.
+	WriteCode lint.Code
+}
+
+func (s Site) reportWrite(pos lint.Pos, findings *lint.Findings) {
+	code := s.WriteCode
+	if code == "" {
+		code = codeSourceWrites
+	}
+	findings.Errorf(pos, code, "a source only reads, but this one writes, locks or is not a query").
+		Hintf("a write belongs in the steps of a command-json tool or an operation")
+}
+
+// Compile checks a block against the database. It returns nil after an error.
+func Compile(ctx context.Context, decl *Decl, site Site, env Env, findings *lint.Findings) *Statement {
+	errorsBefore := findings.Errors()
+	decl.check(site, findings)
+	dialect := env.Engine.Dialect()
+	source, ok := decl.source(site.File, dialect.Name(), findings)
+	if !ok {
+		return nil
+	}
+	scope := twoway.Scope{Names: site.Scope, Optional: site.Optional, Params: map[string]*expr.Expr{}}
+	for _, param := range decl.Params {
+		if scope.Params[param.Key.Value] = expr.Compile(param.Value, site.Scope, findings); scope.Params[param.Key.Value] == nil {
+			ok = false
+		}
+	}
+	if !ok {
+		return nil
+	}
+	template := twoway.Parse(source, dialect.Syntax(), scope, findings)
+	if template == nil {
+		return nil
+	}
+	s := &Statement{Pos: decl.Pos, decl: decl, template: template, writes: site.Writes}
+	s.prepare(ctx, site, env.Engine, findings)
+	if findings.Errors() > errorsBefore {
+		return nil
+	}
+	return s
+}
+
+// prepare has the database judge each branch, and learns what the statement gives and touches.
+func (s *Statement) prepare(ctx context.Context, site Site, engine db.Engine, findings *lint.Findings) {
+	variants, all := s.template.Variants()
+	if !all {
+		findings.Warnf(s.Pos, codeManyBranches, "the statement has too many combinations of branches to prepare each one").
+			Hintf("each branch was prepared at least once; split the statement to have them all checked")
+	}
+	for _, variant := range variants {
+		description, err := engine.Describe(ctx, variant.SQL)
+		if err != nil {
+			s.reportRefusal(variant, err, findings)
+			continue
+		}
+		if !description.ReadOnly && !site.Writes {
+			site.reportWrite(s.Pos, findings)
+		}
+		s.learnColumns(description.Columns, findings)
+		s.Reads, s.Writes = union(s.Reads, description.Reads), union(s.Writes, description.Writes)
+	}
+}
+
+func (s *Statement) reportRefusal(variant twoway.Variant, err error, findings *lint.Findings) {
+	pos, hint := s.template.Source().Pos, ""
+	if refusal, ok := errors.AsType[*db.StatementError](err); ok {
+		if hint = refusal.Hint; refusal.Offset >= 0 {
+			pos = variant.PosOf(refusal.Offset)
+		}
+	}
+	if hint == "" && pos.File != s.Pos.File {
+		hint = "used at " + s.Pos.String()
+	}
+	findings.Errorf(pos, codeRefused, "the database refuses this statement: %v", err).Hint = hint
+}
+
+// learnColumns gathers the columns of every branch. One whose type differs between them has none.
+func (s *Statement) learnColumns(columns []db.ResultColumn, findings *lint.Findings) {
+	for i, column := range columns {
+		if slices.ContainsFunc(columns[:i], func(earlier db.ResultColumn) bool { return earlier.Name == column.Name }) {
+			findings.Errorf(s.template.Source().Pos, codeRepeatedColumn, "the result has two columns named %q", column.Name).
+				Hintf("rename one with AS")
+		}
+		switch known := slices.IndexFunc(s.Columns, func(f value.Field) bool { return f.Name == column.Name }); {
+		case known < 0:
+			// Labels allow a paste into SQL, which is for an input's own enum alone.
+			column.Type.Labels = nil
+			s.Columns = append(s.Columns, value.Field(column))
+		case s.Columns[known].Type.Kind != column.Type.Kind:
+			s.Columns[known].Type = value.Type{}
+		}
+	}
+}
+
+func union(names, more []db.TableName) []db.TableName {
+	for _, name := range more {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,92 @@
+// Package statement compiles an `sql:` block: two-way SQL that is prepared against the real database
+// at load, and runs under the guard.
+package statement
+
+import (
+	"path"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/yamlfile"
+)
+
+const (
+	codeNoSQL          lint.Code = "TQL-SQL-1101" // an sql block has neither file nor text, or has both
+	codeRefused        lint.Code = "TQL-SQL-1102" // the database would not prepare a statement
+	codeSourceWrites   lint.Code = "TQL-SQL-1103" // a source writes, or a mode does not fit its place
+	codeRepeatedColumn lint.Code = "TQL-SQL-1104" // two columns of a result have one name
+	codeManyBranches   lint.Code = "TQL-SQL-1105" // (warning) a statement has too many combinations of branches to prepare them all
+	codeBadWaiver      lint.Code = "TQL-SQL-1106" // trusted or unguarded has no reason, or both are given
+	codeBadExpect      lint.Code = "TQL-SQL-1107" // expect.rowCount is negative
+)
+
+// Decl is an `sql:` block.
+type Decl struct {
+	yamlfile.Place
+	File      lint.Text               `yaml:"file" doc:"A file with one statement, beside this one."`
+	Text      lint.Text               `yaml:"text" doc:"The statement itself."`
+	Mode      lint.Text               `yaml:"mode" enum:"query,update" doc:"query in a source and update in a step. It may be left out."`
+	Params    yamlfile.Map[lint.Text] `yaml:"params" doc:"Expressions that the SQL can bind by name."`
+	Expect    *ExpectDecl             `yaml:"expect" doc:"Fails the call as a conflict unless this many rows are read or changed."`
+	Trusted   lint.Text               `yaml:"trusted" doc:"Why this statement runs with no guard at all."`
+	Unguarded *UnguardedDecl          `yaml:"unguarded" doc:"Lifts the guard from some tables."`
+}
+
+// ExpectDecl is how many rows a statement must read or change.
+type ExpectDecl struct {
+	RowCount yamlfile.At[int64] `yaml:"rowCount,required" doc:"The exact number of rows."`
+	Message  string             `yaml:"message" doc:"What the caller is told otherwise."`
+}
+
+// UnguardedDecl names the tables of which a check must see every row.
+type UnguardedDecl struct {
+	Tables yamlfile.List[lint.Text] `yaml:"tables,required" doc:"The tables to read whole."`
+	Reason lint.Text                `yaml:"reason,required" doc:"Why the statement must see every row."`
+}
+
+// source finds the block's SQL. A file written for this engine wins over the plain one.
+func (d *Decl) source(document yamlfile.File, engine string, findings *lint.Findings) (text lint.Text, ok bool) {
+	switch {
+	case d.File.IsSet() == d.Text.IsSet():
+		findings.Errorf(d.Pos, codeNoSQL, "an sql block takes either file or text")
+		return text, false
+	case d.Text.IsSet():
+		return d.Text, true
+	}
+	extension := path.Ext(d.File.Value)
+	file := document.Beside(strings.TrimSuffix(d.File.Value, extension) + "." + engine + extension)
+	if !file.Exists() {
+		file = document.Beside(d.File.Value)
+	}
+	return file.Read(d.File.Pos, findings)
+}
+
+func (d *Decl) check(site Site, findings *lint.Findings) {
+	switch {
+	case d.Mode.Value == "update" && !site.Writes:
+		site.reportWrite(d.Mode.Pos, findings)
+	case d.Mode.Value == "query" && site.Writes:
+		findings.Errorf(d.Mode.Pos, codeSourceWrites, "a step's mode is update").Hintf("move a read to sources")
+	}
+	if d.Trusted.IsSet() {
+		checkReason(d.Trusted, findings)
+	}
+	if d.Unguarded != nil && d.Unguarded.Reason.IsSet() {
+		checkReason(d.Unguarded.Reason, findings)
+	}
+	if d.Trusted.IsSet() && d.Unguarded != nil {
+		findings.Errorf(d.Trusted.Pos, codeBadWaiver, "trusted already lifts the guard from every table").Hintf("keep unguarded alone if it is enough")
+	}
+	if d.Expect != nil && d.Expect.RowCount.Value < 0 {
+		findings.Errorf(d.Expect.RowCount.Pos, codeBadExpect, "rowCount cannot be negative")
+	}
+}
+
+// checkReason also keeps `trusted: false` from being taken as a reason to trust.
+func checkReason(reason lint.Text, findings *lint.Findings) {
+	switch strings.ToLower(strings.TrimSpace(reason.Value)) {
+	case "", "true", "false", "yes", "no", "on", "off", "0", "1":
+		findings.Errorf(reason.Pos, codeBadWaiver, "lifting the guard takes a reason, not %q", reason.Value).
+			Hintf("say why in a sentence, or remove the key to keep the guard")
+	}
+}

@@ -1,0 +1,93 @@
+package statement
+
+import (
+	"regexp"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/lang/expr"
+	"github.com/tranquil/tranquil/internal/lang/twoway"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// Statement is a compiled `sql:` block.
+type Statement struct {
+	Pos lint.Pos
+	// Columns are those that any of its branches gives.
+	Columns []value.Field
+	// Reads and Writes are the tables that any of its branches touches.
+	Reads, Writes []db.TableName
+
+	decl     *Decl
+	template *twoway.Template
+	writes   bool
+}
+
+// SQL is the statement as it runs for a caller.
+func (s *Statement) SQL(names expr.Env, _ *caller.Caller) (db.SQL, error) {
+	return s.template.Render(names)
+}
+
+// Template is the statement as the author wrote it.
+func (s *Statement) Template() *twoway.Template { return s.template }
+
+// IsTrusted reports whether the statement runs with no guard.
+func (s *Statement) IsTrusted() bool { return s.decl.Trusted.IsSet() }
+
+var (
+	insert      = regexp.MustCompile(`(?i)\binsert\b`)
+	otherWrites = regexp.MustCompile(`(?i)\b(update|delete|replace|merge)\b`)
+)
+
+// OnlyInserts reports whether the statement's words show that it can only add rows.
+func (s *Statement) OnlyInserts() bool {
+	text := s.template.Source().Value
+	return insert.MatchString(text) && !otherWrites.MatchString(text)
+}
+
+// HasExpectation reports whether the statement's rows must all be counted.
+func (s *Statement) HasExpectation() bool { return s.decl.Expect != nil }
+
+// CheckCount holds the number of rows that were read or changed against `expect`.
+func (s *Statement) CheckCount(name string, rows int64) error {
+	switch expect := s.decl.Expect; {
+	case expect == nil || expect.RowCount.Value == rows:
+		return nil
+	case expect.Message != "":
+		return fault.New(fault.Conflict, "%s", expect.Message)
+	default:
+		return fault.New(fault.Conflict, "%q matched %d rows where %d was expected, so nothing was changed. Read the current state, and check the arguments.",
+			name, rows, expect.RowCount.Value)
+	}
+}
+
+// AddTo records the statement among an action's facts.
+func (s *Statement) AddTo(facts *action.Facts) {
+	if s.decl.File.IsSet() {
+		facts.Sources = append(facts.Sources, s.template.Source())
+	}
+	for _, table := range s.Reads {
+		facts.Read(table.Name)
+	}
+	for _, table := range s.Writes {
+		facts.Write(table.Name)
+	}
+	switch trusted, unguarded := s.decl.Trusted, s.decl.Unguarded; {
+	case trusted.IsSet() && s.writes:
+		facts.Waivers = append(facts.Waivers, action.Waiver{Kind: action.TrustedWrite, Reason: trusted.Value, Pos: trusted.Pos})
+	case trusted.IsSet():
+		facts.Waivers = append(facts.Waivers, action.Waiver{Kind: action.TrustedRead, Reason: trusted.Value, Pos: trusted.Pos})
+	case unguarded != nil:
+		facts.Waivers = append(facts.Waivers, action.Waiver{Kind: action.Unguarded, Reason: unguarded.Reason.Value, Pos: unguarded.Reason.Pos})
+	}
+}
+
+// Explain shows the statement's first branch as it would run for a caller, with null for each bind
+// of the author's.
+func (s *Statement) Explain(name string, _ *caller.Caller) action.Explanation {
+	variants, _ := s.template.Variants()
+	return action.Explanation{Name: name, SQL: variants[0].SQL.String()}
+}

@@ -1,0 +1,113 @@
+package step
+
+import (
+	"slices"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/declare/statement"
+	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/lang/expr"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/value"
+	"github.com/tranquil/tranquil/internal/yamlfile"
+)
+
+const (
+	codeNameTaken    lint.Code = "TQL-STEP-1001" // a source or step has a name that is already in use
+	codeStepKind     lint.Code = "TQL-STEP-1002" // a step does not have exactly one of sql, create, update and delete
+	codeUnknownField lint.Code = "TQL-STEP-1003" // a validate rule names a field that the input lacks
+)
+
+// Compiler compiles one declaration's sources and steps, in order. Its scope grows with each. A copy
+// goes on from where the original stands, and leaves the original's scope alone.
+type Compiler struct {
+	Env      statement.Env
+	File     yamlfile.File
+	Findings *lint.Findings
+	// Facts gathers what the compiled parts touch and waive.
+	Facts *action.Facts
+	// Deciding says that the declaration writes, so that none of its reads may be blind.
+	Deciding bool
+	// WriteCode, if set, is the code under which a source that writes is reported.
+	WriteCode lint.Code
+	// AsApp gives guarded steps the app's own authority in place of the caller's.
+	AsApp bool
+
+	// Written lists the guarded steps that have been compiled.
+	Written []Write
+	// Statements are all that have been compiled.
+	Statements []*statement.Statement
+
+	names    value.Type
+	steps    value.Type
+	optional []string
+}
+
+// Begin starts the scope with the caller and the input.
+func (c *Compiler) Begin(params input.Fields) {
+	c.names, c.steps = caller.Scope, value.ObjectOf()
+	for _, name := range paramsNames {
+		c.Declare(name, params.ValueType())
+	}
+	for _, field := range params {
+		if field.Nullable || !field.Required && field.Default == nil {
+			c.optional = append(c.optional, field.Name)
+		}
+	}
+}
+
+// Declare adds a name to the scope. Its value belongs in Frame.Published.
+func (c *Compiler) Declare(name string, t value.Type) {
+	c.names = c.names.With(value.Field{Name: name, Type: t})
+}
+
+// Scope is the type of the names that an expression can use at this point.
+func (c *Compiler) Scope() value.Type { return c.names.With(value.Field{Name: "steps", Type: c.steps}) }
+
+// Expr compiles an expression in the present scope. It is nil if the author wrote none, or after an error.
+func (c *Compiler) Expr(source lint.Text) *expr.Expr {
+	if !source.IsSet() {
+		return nil
+	}
+	return expr.Compile(source, c.Scope(), c.Findings)
+}
+
+// Tree is Expr for YAML whose strings are expressions.
+func (c *Compiler) Tree(tree yamlfile.Tree) *expr.Expr {
+	if !tree.IsSet() {
+		return nil
+	}
+	return expr.CompileTree(tree, c.Scope(), c.Findings)
+}
+
+func (c *Compiler) site(writes bool) statement.Site {
+	return statement.Site{File: c.File, Scope: c.Scope(), Optional: c.optional, Writes: writes, Deciding: c.Deciding, WriteCode: c.WriteCode}
+}
+
+func (c *Compiler) record(s *statement.Statement) {
+	if s != nil {
+		c.Statements = append(slices.Clip(c.Statements), s)
+		s.AddTo(c.Facts)
+	}
+}
+
+// rowsType is the type of a statement's rows. After an error they may hold anything, so that one
+// mistake is not reported again at each use.
+func rowsType(s *statement.Statement) value.Type {
+	if s == nil {
+		return value.ListOf(value.Type{})
+	}
+	return value.ListOf(value.ObjectOf(s.Columns...))
+}
+
+// explain chains one more part onto the facts' explanation.
+func (c *Compiler) explain(part func(*caller.Caller) action.Explanation) {
+	earlier := c.Facts.Explain
+	c.Facts.Explain = func(who *caller.Caller) (parts []action.Explanation) {
+		if earlier != nil {
+			parts = earlier(who)
+		}
+		return append(parts, part(who))
+	}
+}
