@@ -1,0 +1,120 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/app/settings"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/engines"
+	"github.com/tranquil/tranquil/internal/db/migrate"
+	"github.com/tranquil/tranquil/internal/db/own"
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+const (
+	codeNoDatabase    lint.Code = "TQL-DB-1001" // the database cannot be opened
+	codeBadMigrations lint.Code = "TQL-DB-1002" // the migrations cannot be read, or cannot be tried out
+)
+
+// Database says how to open the app's database.
+func (o Options) Database(s *settings.Settings) db.Options {
+	return db.Options{URL: s.Database.Value, Dir: o.Dir, Schema: s.Schema}
+}
+
+// migrationsFor reads the app's migrations for the engine that the settings name. It returns nil
+// after an error.
+func migrationsFor(s *settings.Settings, options Options, findings *lint.Findings) *migrate.Set {
+	if s == nil {
+		return nil
+	}
+	engine, err := engines.NameOf(s.Database.Value)
+	if err != nil {
+		findings.Errorf(s.Database.Pos, codeNoDatabase, "%v", err)
+		return nil
+	}
+	migrations, err := migrate.Load(options.Folder().FS, engine)
+	if err != nil {
+		findings.Errorf(lint.Start("migrations"), codeBadMigrations, "%v", err)
+		return nil
+	}
+	return migrations
+}
+
+// openDatabase returns nil after an error. It makes a missing file only where migrations will fill it.
+func openDatabase(ctx context.Context, s *settings.Settings, options Options, findings *lint.Findings) db.Engine {
+	migrations := migrationsFor(s, options, findings)
+	if migrations == nil {
+		return nil
+	}
+	database := options.Database(s)
+	database.Create = !migrations.Empty() && options.Changes != ChangeNothing
+	engine, err := engines.Open(ctx, database)
+	if err != nil {
+		findings.Errorf(s.Database.Pos, codeNoDatabase, "cannot open the database: %v", describe(err))
+		return nil
+	}
+	return engine
+}
+
+// readyDatabase applies the app's migrations as far as the options allow, and refuses a database
+// that is left behind them.
+func readyDatabase(ctx context.Context, engine db.Engine, options Options) error {
+	migrations, err := migrate.Load(options.Folder().FS, engine.Dialect().Name())
+	if err != nil {
+		return err
+	}
+	pending, err := migrations.Pending(ctx, engine)
+	if len(pending) == 0 || err != nil {
+		return err
+	}
+	if options.Changes != Migrate {
+		schema, err := engine.Schema(ctx)
+		if err != nil {
+			return err
+		}
+		inUse := slices.ContainsFunc(schema.Tables, func(table *db.Table) bool { return table.Schema == schema.Default })
+		if inUse || options.Changes == ChangeNothing {
+			return fmt.Errorf("the database lacks the migrations %s: run `tranquil migrate`", strings.Join(pending, ", "))
+		}
+	}
+	applied, err := migrations.Apply(ctx, engine)
+	for _, name := range applied {
+		options.Log.InfoContext(ctx, "migrated", "file", name)
+	}
+	return err
+}
+
+func readyOwnTables(ctx context.Context, engine db.Engine, changes Changes, parts []own.Part) error {
+	if changes == ChangeNothing {
+		return own.Check(ctx, engine, parts...)
+	}
+	return own.Migrate(ctx, engine, parts...)
+}
+
+// MigrateDatabase applies the app's migrations, and creates or upgrades Tranquil's own tables. A mistake in
+// a document does not stop it, since the document may be waiting for a later migration.
+func MigrateDatabase(ctx context.Context, options Options, findings *lint.Findings) (err error) {
+	options.Changes = Migrate
+	s := options.Settings(findings)
+	if findings.Errors() > 0 {
+		return ErrFindings
+	}
+	engine := openDatabase(ctx, s, options, findings)
+	if engine == nil {
+		return ErrFindings
+	}
+	defer func() { err = errors.Join(err, engine.Close()) }()
+	if err := readyDatabase(ctx, engine, options); err != nil {
+		return err
+	}
+	loaded, err := compile(ctx, s, engine, options, new(lint.Findings))
+	if err != nil {
+		return err
+	}
+	defer loaded.close()
+	return own.Migrate(ctx, engine, loaded.ownTables...)
+}

@@ -1,0 +1,34 @@
+package app
+
+import (
+	"context"
+
+	"github.com/tranquil/tranquil/internal/auth/rule"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/declare/model"
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+// loadRules compiles the access model, the policies and the models, each of which may rest on those before it.
+func (c *compiler) loadRules(ctx context.Context) {
+	c.modelDecls = model.Resolve(model.Read(c.files("models"), c.findings), c.Schema, c.findings)
+	access := c.loadAccess(ctx)
+	c.policies = rule.CompilePolicies(ctx, c.Settings.Policies, rule.Env{Engine: c.engine, Schema: c.Schema, Access: access}, c.findings)
+	c.Models, c.Guard = model.Compile(ctx, c.modelDecls, model.Env{
+		Engine: c.engine, Schema: c.Schema, Policies: c.policies, Access: access,
+		TenantColumn: c.Settings.Tenancy.Column, Domains: c.domains,
+	}, c.findings)
+	c.attachAccess(ctx)
+}
+
+// ModelledTables names the tables that have a model in the app's own folder, whatever else is wrong there.
+func ModelledTables(options Options, schema *db.Schema) []db.TableName {
+	var ignored lint.Findings
+	var tables []db.TableName
+	for _, decl := range model.Resolve(model.Read(options.Folder().YAMLFiles("models", &ignored), &ignored), schema, &ignored) {
+		if decl.Table != nil {
+			tables = append(tables, decl.Table.TableName)
+		}
+	}
+	return tables
+}

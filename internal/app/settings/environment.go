@@ -1,0 +1,63 @@
+package settings
+
+import (
+	"regexp"
+
+	"github.com/joho/godotenv"
+
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/yamlfile"
+)
+
+const (
+	codeUnsetVariable lint.Code = "TQL-CFG-1002" // the settings use an environment variable that is not set, and give no default
+	codeBadDotEnv     lint.Code = "TQL-CFG-1003" // .env is not lines of NAME=value
+)
+
+// reference is ${NAME} or ${NAME:default}. It also matches a "${" that starts neither.
+var reference = regexp.MustCompile(`\$\{(?:([A-Za-z_][A-Za-z0-9_]*)(?:(:)([^}]*))?\})?`)
+
+type environment struct {
+	lookup   func(string) (string, bool)
+	dotEnv   map[string]string
+	findings *lint.Findings
+}
+
+func environmentOf(folder yamlfile.Folder, lookup func(string) (string, bool), findings *lint.Findings) *environment {
+	env := &environment{lookup: lookup, findings: findings}
+	file := folder.File(".env")
+	if !file.Exists() {
+		return env
+	}
+	text, _ := file.Read(file.Start(), findings)
+	var err error
+	if env.dotEnv, err = godotenv.Unmarshal(text.Value); err != nil {
+		// The parser's own message quotes the file, which holds secrets.
+		findings.Errorf(file.Start(), codeBadDotEnv, "this file cannot be read").Hintf("write one NAME=value to a line, and close each quote")
+	}
+	return env
+}
+
+// expand fills in a setting's references. A variable that is set but empty counts as unset, so that
+// a slip in a deployment cannot leave a secret or an issuer blank.
+func (env *environment) expand(setting lint.Text) string {
+	return reference.ReplaceAllStringFunc(setting.Value, func(match string) string {
+		parts := reference.FindStringSubmatch(match)
+		name, hasDefault, fallback := parts[1], parts[2] != "", parts[3]
+		if name == "" {
+			env.findings.Errorf(setting.Pos, codeUnsetVariable, "a ${ starts no variable").Hintf("write ${NAME} or ${NAME:default}")
+			return match
+		}
+		if text, _ := env.lookup(name); text != "" {
+			return text
+		}
+		if text := env.dotEnv[name]; text != "" {
+			return text
+		}
+		if !hasDefault {
+			env.findings.Errorf(setting.Pos, codeUnsetVariable, "the environment variable %s is not set", name).
+				Hintf("set it, put it in .env, or give a default as ${%s:value}", name)
+		}
+		return fallback
+	})
+}

@@ -1,0 +1,116 @@
+package scaffold
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+const (
+	// longestPrefix leaves room in a tool's 64 characters for a number and "_aggregate".
+	longestPrefix = 48
+	// populatedTexts is how many text columns of a referred row are shown, beside its key.
+	populatedTexts = 3
+)
+
+type modelDraft struct {
+	schema *db.Schema
+	table  *db.Table
+	// prefix starts the tools' names, and names the file and the REST path.
+	prefix string
+	// modelled holds every table that gets a model, and so has a guard to populate it under.
+	modelled map[db.TableName]*db.Table
+}
+
+// draftModels gives each table a prefix and a name that differ from the others' in more than letter
+// case, which some file systems ignore. A table whose own name serves as it is keeps it.
+func draftModels(schema *db.Schema, tables []*db.Table) []*modelDraft {
+	modelled := map[db.TableName]*db.Table{}
+	var plain, awkward []*modelDraft
+	for _, table := range tables {
+		modelled[table.TableName] = table
+		name := writtenName(schema, table.TableName)
+		prefix := cmp.Or(strings.Trim(notInName.ReplaceAllString(name, "_"), "_-"), "table")
+		draft := &modelDraft{schema: schema, table: table, prefix: prefix[:min(len(prefix), longestPrefix)], modelled: modelled}
+		if draft.prefix == name {
+			plain = append(plain, draft)
+		} else {
+			awkward = append(awkward, draft)
+		}
+	}
+	drafts, taken := slices.Concat(plain, awkward), map[string]bool{}
+	for _, draft := range drafts {
+		for stem, n := draft.prefix, 2; taken[strings.ToLower(draft.name())]; n++ {
+			draft.prefix = fmt.Sprintf("%s_%d", stem, n)
+		}
+		taken[strings.ToLower(draft.name())] = true
+	}
+	return drafts
+}
+
+// name is the prefix in upper camel case.
+func (m *modelDraft) name() string {
+	var name strings.Builder
+	if m.prefix[0] <= '9' {
+		name.WriteString("Table")
+	}
+	for _, word := range strings.FieldsFunc(m.prefix, func(r rune) bool { return r == '_' || r == '-' }) {
+		name.WriteString(strings.ToUpper(word[:1]) + word[1:])
+	}
+	return name.String()
+}
+
+func (m *modelDraft) file() File {
+	var secrets, queryable []string
+	for _, column := range m.table.Columns {
+		if isSecret(m.table, column.Name) {
+			secrets = append(secrets, column.Name)
+		} else if column.Type.Kind != value.KindBytes {
+			queryable = append(queryable, column.Name)
+		}
+	}
+	methods := []string{"list", "read", "aggregate"}
+	if len(m.table.Key) == 0 || slices.ContainsFunc(m.table.Key, func(key string) bool { return slices.Contains(secrets, key) }) {
+		methods = []string{"list", "aggregate"}
+	}
+
+	var yaml strings.Builder
+	fmt.Fprintf(&yaml, "name: %s\ntable: %s\n", scalar(m.name()), scalar(writtenName(m.schema, m.table.TableName)))
+	yaml.WriteString("permissions:\n  list: [IsAdmin]\n  read: [IsAdmin]\n")
+	fmt.Fprintf(&yaml, "queryFields: %s\n", sequence(queryable))
+	if paths := m.populatePaths(); len(paths) > 0 {
+		yaml.WriteString("populatePaths:\n" + strings.Join(paths, ""))
+	}
+	if len(secrets) > 0 {
+		yaml.WriteString("fields: # these look like secrets, so no one can read them\n")
+		for _, column := range secrets {
+			fmt.Fprintf(&yaml, "  %s: {read: []}\n", scalar(column))
+		}
+	}
+	fmt.Fprintf(&yaml, "rest: /api/%s\nmcp: {toolPrefix: %s, methods: %s}\n", m.prefix, scalar(m.prefix), sequence(methods))
+	return File{Path: "models/" + m.prefix + ".yml", Content: yaml.String()}
+}
+
+// populatePaths shows, of each row that is referred to, its key and the texts that are likeliest to name it.
+func (m *modelDraft) populatePaths() []string {
+	var paths, seen []string
+	for _, reference := range m.table.References {
+		column, target := reference.Columns[0], m.modelled[reference.Target]
+		if len(reference.Columns) > 1 || target == nil || isSecret(m.table, column) || slices.Contains(seen, column) {
+			continue
+		}
+		fields := slices.Clone(reference.TargetColumns)
+		for _, shown := range target.Columns {
+			if len(fields) <= populatedTexts && shown.Type.Kind == value.KindText && !isSecret(target, shown.Name) && !slices.Contains(fields, shown.Name) {
+				fields = append(fields, shown.Name)
+			}
+		}
+		seen = append(seen, column)
+		paths = append(paths, fmt.Sprintf("  - {path: %s, fields: %s}\n", scalar(column), sequence(fields)))
+	}
+	return paths
+}

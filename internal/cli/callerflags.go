@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/app"
+	"github.com/tranquil/tranquil/internal/auth/identity"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// userFlags describe a user.
+type userFlags struct {
+	subject                    string
+	roles, permissions, claims []string
+}
+
+func (f *userFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.subject, "sub", "", "the user's `id`")
+	flags.StringSliceVar(&f.roles, "role", nil, "a `role` of the user; may be repeated")
+	flags.StringSliceVar(&f.permissions, "permission", nil, "a `permission` of the user; may be repeated")
+	flags.StringArrayVar(&f.claims, "claim", nil, "another claim, as `KEY=VALUE`; a value that is JSON is read as JSON")
+}
+
+func (f *userFlags) toClaims() (identity.Claims, error) {
+	claims := identity.Claims{Subject: f.subject, Roles: f.roles, Permissions: f.permissions}
+	if f.subject == "" {
+		return claims, misuse("a user needs an id: give --sub")
+	}
+	for _, claim := range f.claims {
+		name, text, found := strings.Cut(claim, "=")
+		if !found || name == "" {
+			return claims, misuse("--claim takes KEY=VALUE, not %q", claim)
+		}
+		v, err := value.Parse([]byte(text))
+		if err != nil {
+			v = value.Text(text)
+		}
+		claims.Extra.Set(name, v)
+	}
+	return claims, nil
+}
+
+// callerFlags describe any caller. With none of them, the caller is anonymous.
+type callerFlags struct {
+	userFlags
+	server string
+}
+
+func (f *callerFlags) addTo(cmd *cobra.Command) {
+	f.userFlags.addTo(cmd)
+	cmd.Flags().StringVar(&f.server, "server", "", "the `name` of a server under servers/")
+}
+
+// resolve gives the caller, and the server at which it calls.
+func (f *callerFlags) resolve(cmd *cobra.Command, loaded *app.Loaded) (*caller.Caller, *action.Server, error) {
+	server, err := findServer(loaded.Catalog, f.server)
+	if err != nil {
+		return nil, nil, err
+	}
+	var user *caller.User
+	if f.subject != "" || len(f.roles)+len(f.permissions)+len(f.claims) > 0 {
+		claims, err := f.toClaims()
+		if err != nil {
+			return nil, nil, err
+		}
+		user = identity.UserOf(loaded.Settings.Auth, claims)
+	}
+	who, err := loaded.Accept(cmd.Context(), user, caller.ViaMCP)
+	return who, server, err
+}

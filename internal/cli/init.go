@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tranquil/tranquil/internal/app"
+	"github.com/tranquil/tranquil/internal/author/scaffold"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/engines"
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+func (p *program) initCommand() *cobra.Command {
+	var database scaffold.Database
+	cmd := &cobra.Command{
+		Use:     "init",
+		Short:   "Write a new app, or a model for each table of a database",
+		Example: "  tranquil init --app notes\n  tranquil init --app shop --database postgres://app@localhost/shop",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case !slices.Contains([]string{"", "tools", "compact"}, database.Style):
+				return misuse("--style is tools or compact, not %q", database.Style)
+			case cmd.Flags().Changed("database"):
+				return p.initFrom(cmd, database)
+			case database.Style != "" || database.Tables != nil:
+				return misuse("--tables and --style go with --database")
+			default:
+				return p.initStarter(cmd)
+			}
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&database.URL, "database", "", "the `URL` of an existing database: sqlite:PATH or postgres://…")
+	flags.StringSliceVar(&database.Tables, "tables", nil, "model only these `tables`")
+	flags.StringVar(&database.Style, "style", "", "tools for each model, or the compact `style`, which is the default above 12 models")
+	return cmd
+}
+
+func (p *program) initStarter(cmd *cobra.Command) error {
+	if file, exists := p.options(cmd, app.ChangeNothing).Folder().FindYAML("tranquil", new(lint.Findings)); exists {
+		return fmt.Errorf("there is an app here already, and %s was left as it is", file.Name())
+	}
+	files, err := scaffold.Starter(scaffold.NameFor(p.dir))
+	if err != nil {
+		return err
+	}
+	return p.writeApp(cmd.OutOrStdout(), files,
+		`tranquil call notes_create '{"title": "Buy milk"}' --sub ada`,
+		`tranquil call search-notes '{"word": "milk"}' --sub ada`,
+		"tranquil token --sub ada   # for a client to send as its bearer token")
+}
+
+func (p *program) initFrom(cmd *cobra.Command, database scaffold.Database) error {
+	cmd.PrintErrln("Reading the schema…")
+	engine, err := engines.Open(cmd.Context(), db.Options{URL: database.URL, Dir: "."})
+	if err != nil {
+		return err
+	}
+	database.Schema, err = engine.Schema(cmd.Context())
+	if err = errors.Join(err, engine.Close()); err != nil {
+		return err
+	}
+	database.Dir = p.dir
+	database.Modelled = app.ModelledTables(p.options(cmd, app.ChangeNothing), database.Schema)
+	files, err := database.Files()
+	if err != nil {
+		return err
+	}
+	return p.writeApp(cmd.OutOrStdout(), files,
+		"tranquil explain --sub you --role admin   # only an admin can read, until you edit models/",
+		"tranquil token --sub you --role admin     # for a client to send as its bearer token")
+}
+
+// writeApp names each file as it goes, and ends with the commands to try next.
+func (p *program) writeApp(out io.Writer, files []scaffold.File, next ...string) error {
+	for i, file := range files {
+		created, err := file.Write(p.dir)
+		if err != nil {
+			return err
+		}
+		outcome := "wrote"
+		if !created {
+			outcome = "kept "
+		}
+		fmt.Fprintf(out, "[%d/%d] %s %s\n", i+1, len(files), outcome, file.Path)
+		if !created && file.Secret {
+			fmt.Fprintf(out, "      see that it sets each ${VARIABLE} of tranquil.yml; JWT_SECRET takes 32 random characters or more\n")
+		}
+	}
+	if p.dir != "." {
+		next = slices.Insert(next, 0, "cd "+p.dir)
+	}
+	next = append(next, "tranquil serve --watch   # MCP at http://"+defaultAddress+"/mcp")
+	fmt.Fprintf(out, "\nNext:\n  %s\n", strings.Join(next, "\n  "))
+	return nil
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/app"
+)
+
+const (
+	// drainTime is how long calls under way may take to finish once the server is told to stop.
+	drainTime = 4 * time.Second
+	// undoTime is how long the calls that are then cancelled have to roll back and answer.
+	undoTime = 2 * time.Second
+)
+
+type listener struct {
+	net.Listener
+	// url is where a client on this machine reaches it.
+	url string
+}
+
+func listen(ctx context.Context, address string) (*listener, error) {
+	socket, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w (choose another address with --addr)", err)
+	}
+	host, _, _ := net.SplitHostPort(address) // Listen has accepted it
+	bound := socket.Addr().(*net.TCPAddr)
+	if bound.IP.IsUnspecified() {
+		host = "localhost"
+	}
+	return &listener{Listener: socket, url: "http://" + net.JoinHostPort(host, strconv.Itoa(bound.Port))}, nil
+}
+
+// serve answers requests until ctx ends, and then shuts down gracefully.
+func (l *listener) serve(ctx context.Context, a *app.App, log *slog.Logger) error {
+	calls, cancelCalls := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancelCalls()
+	server := &http.Server{
+		Handler:           a.Handler(l.url),
+		BaseContext:       func(net.Listener) context.Context { return calls },
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+	}
+	server.RegisterOnShutdown(a.EndStreams)
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(l) }()
+	log.Info("serving", "app", a.Current().Catalog.Name, "url", l.url)
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+
+	log.Info("shutting down")
+	defer time.AfterFunc(drainTime, cancelCalls).Stop()
+	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime+undoTime)
+	defer cancel()
+	if err := server.Shutdown(patience); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}

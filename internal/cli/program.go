@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/tranquil/tranquil/internal/app"
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+// program is what all commands share.
+type program struct {
+	dir string
+}
+
+func (p *program) options(cmd *cobra.Command, changes app.Changes) app.Options {
+	return app.Options{Dir: p.dir, Log: newLog(cmd.ErrOrStderr()), Version: version(), Changes: changes}
+}
+
+// withApp opens the app for a command that does one thing with it. Warnings are left to lint and serve.
+func (p *program) withApp(cmd *cobra.Command, use func(*app.App) error) error {
+	var findings lint.Findings
+	a, err := app.Open(cmd.Context(), p.options(cmd, app.SetUp), &findings)
+	if err != nil {
+		return p.reportFailure(cmd, &findings, err)
+	}
+	return errors.Join(use(a), a.Close())
+}
+
+// reportFailure prints the findings, if they are why an app could not be used.
+func (p *program) reportFailure(cmd *cobra.Command, findings *lint.Findings, err error) error {
+	if !errors.Is(err, app.ErrFindings) {
+		return err
+	}
+	p.printFindings(cmd.ErrOrStderr(), findings.List())
+	return errReported
+}
+
+func newLog(w io.Writer) *slog.Logger {
+	if isTerminal(w) {
+		return slog.New(slog.NewTextHandler(w, nil))
+	}
+	return slog.New(slog.NewJSONHandler(w, nil))
+}
+
+func isTerminal(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
+}

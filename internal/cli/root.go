@@ -1,0 +1,94 @@
+// Package cli is the tranquil command. Each of its commands has a file.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// The exit statuses.
+const (
+	exitDone    = 0
+	exitFailed  = 1
+	exitMisused = 2
+)
+
+// errReported fails a command that has already said why.
+var errReported = errors.New("reported")
+
+// usageError is a mistake on the command line that only the command itself can see.
+type usageError struct{ error }
+
+func misuse(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// Main runs the command line, and returns the exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	started := false
+	root := newRoot(&program{})
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	_, misused := errors.AsType[usageError](err)
+	switch {
+	case err == nil:
+		return exitDone
+	case errors.Is(err, errReported):
+		return exitFailed
+	case misused || !started:
+		root.PrintErrf("tranquil: %v\nRun `%s --help` for usage.\n", err, cmd.CommandPath())
+		return exitMisused
+	default:
+		root.PrintErrf("tranquil: %v\n", err)
+		return exitFailed
+	}
+}
+
+func newRoot(p *program) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "tranquil",
+		Short:         "Serve an application's SQL data to AI agents, as its users may see it and no further",
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().StringVar(&p.dir, "app", ".", "the app's `folder`")
+	_ = root.MarkPersistentFlagDirname("app") // fails only for a flag that does not exist
+	root.AddCommand(
+		p.callCommand(),
+		p.initCommand(),
+		p.lintCommand(),
+		p.migrateCommand(),
+		p.serveCommand(),
+		p.tokenCommand(),
+	)
+	root.AddCommand(p.accessCommands()...)
+	root.AddCommand(p.operationCommands()...)
+	return root
+}
+
+// Version is set by the linker in a release build.
+var Version string
+
+func version() string {
+	if Version != "" {
+		return Version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "0.0.0-dev"
+}
