@@ -69,6 +69,7 @@ func newRoot(p *program) *cobra.Command {
 	_ = root.MarkPersistentFlagDirname("app") // fails only for a flag that does not exist
 	root.AddCommand(
 		p.callCommand(),
+		p.explainCommand(),
 		p.initCommand(),
 		p.lintCommand(),
 		p.migrateCommand(),

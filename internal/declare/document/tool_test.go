@@ -109,7 +109,7 @@ validate:
   one: {rule: held.rows.empty, field: reader, message: already has a book}
   named: {rule: params.reader.size > 1, field: reader, message: is too short}
 steps:
-  - {id: loan, sql: {text: "INSERT INTO loans (book_id, reader) VALUES (/* id */1, /* reader */'') RETURNING reader", params: {id: params.as ?? params.book}}}
+  - {id: loan, sql: {text: "INSERT INTO loans (book_id, reader) VALUES (/* id */1, /* reader */'') RETURNING reader", params: {id: "params.as ?? params.book"}}}
   - {id: take, sql: {text: "UPDATE books SET copies = copies - 1 WHERE id = /* book */1", expect: {rowCount: 1}}}
   - {id: never, when: params.book < 0, sql: {text: DELETE FROM books}}
 `)

@@ -1,0 +1,125 @@
+// Package explain tells an author what a caller may do, and why.
+package explain
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+func columns(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }
+
+// verdict says whether a caller passes an action's gate, and what is missing if not.
+func verdict(a *action.Action, who *caller.Caller) (word, reason string) {
+	if err := a.Gate(who); err != nil {
+		refusal := fault.From(err)
+		return string(refusal.Code), "needs " + refusal.Missing
+	}
+	return "allowed", a.Facts.Access
+}
+
+// Overview gives a line to each action, and then says which rows and fields of each model the caller reads.
+func Overview(w io.Writer, actions []*action.Action, policies []*guard.Policy, who *caller.Caller) error {
+	table := columns(w)
+	for _, a := range actions {
+		word, reason := verdict(a, who)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", a.Kind, a.Name, word, reason)
+	}
+	if len(policies) > 0 {
+		fmt.Fprintln(table)
+	}
+	for _, policy := range policies {
+		fmt.Fprintf(table, "model\t%s\t%s\n", policy.Name, reach(policy.Relation(who, guard.Read)))
+	}
+	return table.Flush()
+}
+
+func reach(relation guard.Relation) string {
+	if relation.IsBlind() {
+		return "no rows: needs " + relation.Missing()
+	}
+	rows := "every row"
+	if !relation.Where.IsAllow() {
+		rows = "rows where " + relation.Where.String()
+	}
+	var hidden []string
+	for _, name := range relation.Policy.Table.ColumnNames() {
+		if relation.Column(name) == nil {
+			hidden = append(hidden, name)
+		}
+	}
+	if hidden != nil {
+		rows += "; without " + strings.Join(hidden, ", ")
+	}
+	return rows
+}
+
+// Action shows whether a caller may use an action, and the SQL that would run.
+func Action(w io.Writer, a *action.Action, who *caller.Caller) {
+	word, reason := verdict(a, who)
+	fmt.Fprintf(w, "%s: %s (%s)\n", a.Name, word, reason)
+	if a.Gate(who) != nil || a.Facts.Explain == nil {
+		return
+	}
+	for _, part := range a.Facts.Explain(who) {
+		fmt.Fprintf(w, "\n-- %s\n", part.Name)
+		for _, note := range part.Notes {
+			fmt.Fprintf(w, "-- %s\n", note)
+		}
+		if sql := strings.TrimSpace(part.SQL); sql != "" {
+			fmt.Fprintln(w, sql)
+		}
+	}
+}
+
+// Row shows, for each method, the rule that decides one row. The key of several columns is a JSON object.
+func Row(ctx context.Context, w io.Writer, from db.Reader, models *guard.Guard, model, id string, who *caller.Caller) error {
+	policy := models.Model(model)
+	if policy == nil {
+		return fmt.Errorf("there is no model %q (%s)", model, lint.Suggestion(model, models.Names()))
+	}
+	key, err := policy.ParseKey(value.Text(id))
+	if err != nil {
+		return err
+	}
+	table := columns(w)
+	for _, method := range []guard.Method{guard.Read, guard.List, guard.Update, guard.Delete} {
+		if method != guard.Read && !policy.Offers(method) {
+			continue
+		}
+		verdicts, exists, err := policy.ExplainRow(ctx, from, who, method, key)
+		if err != nil {
+			return err
+		}
+		if !exists {
+			return fmt.Errorf("%s has no row with the key %s", model, id)
+		}
+		fmt.Fprintf(table, "%s\t%s\n", method, decision(verdicts))
+	}
+	return table.Flush()
+}
+
+func decision(verdicts []guard.Verdict) string {
+	var passed []string
+	for _, v := range verdicts {
+		rule := v.Name + ": " + v.Rule
+		if v.Pos.Line > 0 {
+			rule += " (" + v.Pos.String() + ")"
+		}
+		if !v.Holds {
+			return "denied\tby " + rule
+		}
+		passed = append(passed, rule)
+	}
+	return "allowed\tby " + strings.Join(passed, ", and ")
+}
