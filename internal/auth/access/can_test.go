@@ -133,7 +133,7 @@ func TestLevelsWithNoGrantCostNoSQL(t *testing.T) {
 			{"boss", "store", "1 = 1"},
 			{"nobody", "purchase", "1 = 0"},
 			{"lost", "purchase", "1 = 0"},
-			{"clerk", "customer", `(tranquil_row."store_id" = 1 AND tranquil_row."marking" IS NULL)`},
+			{"clerk", "customer", `(tranquil_row."store_id" IN (1) AND tranquil_row."marking" IS NULL)`},
 		} {
 			if got := canRead(m, c.resource)(user(t, d, m, c.who), rule.Row{}).String(); got != c.want {
 				t.Errorf("%s on %s: got %s, want %s", c.who, c.resource, got, c.want)

@@ -85,14 +85,24 @@ func (n need) on(r *Resource, key db.SQL) rule.Predicate {
 	if r.Key != nil {
 		keyType = r.Key.Type
 	}
-	switch listed := n.inTable(at, key); len(at.keys) {
-	case 0:
-		return listed
-	case 1: // an index then also gives the order
-		return rule.Where(db.Format("? = ?", key, db.BindAs(at.keys[0], keyType))).Or(listed)
-	default:
-		return rule.Where(n.model.dialect.In(key, keyType, at.keys)).Or(listed)
+	return n.model.among(key, keyType, at.keys).Or(n.inTable(at, key))
+}
+
+// among binds each of a few keys by itself. A planner that knows their number keeps its plan, where
+// for a list it plans each call afresh.
+func (m *Model) among(key db.SQL, keyType value.Type, keys value.List) rule.Predicate {
+	const few = 8
+	switch {
+	case len(keys) == 0:
+		return rule.Deny()
+	case len(keys) > few:
+		return rule.Where(m.dialect.In(key, keyType, keys))
 	}
+	bound := make([]db.SQL, len(keys))
+	for i := range keys {
+		bound[i] = db.BindAs(keys[i], keyType)
+	}
+	return rule.Where(db.Format("? IN (?)", key, db.Join(", ", bound...)))
 }
 
 // inTable casts the grant's key and not the row's, so that the row's index is of use.
