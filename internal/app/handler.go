@@ -42,6 +42,7 @@ func (a *App) newMux(loaded *Loaded, address string) *http.ServeMux {
 	mux.HandleFunc("GET /healthz", answerOK)
 	mux.HandleFunc("GET /readyz", a.answerReadiness)
 	options := a.mcpOptions(loaded, address)
+	loaded.publicURL.Store(&options.PublicURL)
 	if loaded.Settings.ServesMCP() {
 		mcp.Register(mux, loaded.Catalog, options)
 	}

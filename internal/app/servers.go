@@ -1,9 +1,50 @@
 package app
 
-import "context"
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/session"
+	"github.com/tranquil/tranquil/internal/declare/server"
+)
 
 // serversState is the part of Loaded that servers/ gives.
-type serversState struct{}
+type serversState struct {
+	// serverOperations and modelMethod are set by the stages that compile what they give.
+	serverOperations server.Operations
+	modelMethod      func(model, method string) *action.Action
+	// publicURL is known only once there is a handler.
+	publicURL atomic.Pointer[string]
+}
 
 // loadServers adds the named servers, once everything that they can offer is compiled.
-func (c *compiler) loadServers(context.Context) {}
+func (c *compiler) loadServers(context.Context) {
+	if c.Access != nil {
+		c.Access.SetOperations(slices.Collect(maps.Keys(c.serverOperations.ByID)))
+	}
+	if c.modelMethod == nil {
+		c.modelMethod = func(string, string) *action.Action { return nil }
+	}
+	loaded, engine := c.Loaded, c.engine
+	servers := server.Load(c.folders[0].YAMLFiles("servers", c.findings), server.Env{
+		Engine: engine, Guard: c.Guard, Access: c.Access, Sessions: c.Sessions,
+		Actions: c.Catalog.Actions, Documents: c.Documents, Operations: c.serverOperations, Method: c.modelMethod,
+		Identify: c.identify, Path: c.Settings.MCP.Path.Value, PublicURL: func() string { return *loaded.publicURL.Load() },
+	}, c.findings)
+	for _, s := range servers {
+		c.Catalog.Named = append(c.Catalog.Named, s.Server)
+		if c.Settings.ServesMCP() {
+			c.Catalog.Routes = append(c.Catalog.Routes, s.Routes...)
+		}
+	}
+	if c.Sessions.InUse() {
+		c.keep(session.Part, c.Sessions.Sweep)
+	}
+	if slices.ContainsFunc(servers, func(s *server.Server) bool { return s.Limited }) {
+		c.keep(server.RatesPart, func(ctx context.Context, now time.Time) error { return server.SweepRates(ctx, engine, now) })
+	}
+}

@@ -1,5 +1,55 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
 
-func (p *program) accessCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"github.com/tranquil/tranquil/internal/app"
+	"github.com/tranquil/tranquil/internal/auth/access"
+	"github.com/tranquil/tranquil/internal/fault"
+)
+
+func (p *program) accessCommands() []*cobra.Command {
+	return []*cobra.Command{
+		group("grant", "Give users and services the roles of access.yml", p.grantAddCommand(), p.grantRevokeCommand(), p.grantListCommand()),
+		group("service", "Manage the keys and sponsors of services", p.serviceKeyCommand(), p.serviceKeysCommand(), p.serviceRevokeCommand(), p.serviceSponsorCommand()),
+	}
+}
+
+// group is a command that does nothing itself.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
+		names := make([]string, len(commands))
+		for i, command := range commands {
+			names[i] = command.Name()
+		}
+		return misuse("%s needs one of: %s", name, strings.Join(names, ", "))
+	}}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// withAccess is withApp for a command on the access model.
+func (p *program) withAccess(cmd *cobra.Command, use func(*access.Model) error) error {
+	return p.withApp(cmd, func(a *app.App) error {
+		if a.Current().Access == nil {
+			return errors.New("the app has no access.yml")
+		}
+		err := use(a.Current().Access)
+		if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Code.IsRefusal() {
+			return errors.New(refusal.Message)
+		}
+		return err
+	})
+}
+
+func newTable(w io.Writer, header string) *tabwriter.Writer {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, header)
+	return table
+}

@@ -48,12 +48,17 @@ func (f *userFlags) toClaims() (identity.Claims, error) {
 // callerFlags describe any caller. With none of them, the caller is anonymous.
 type callerFlags struct {
 	userFlags
-	server string
+	server, session, channel string
 }
 
 func (f *callerFlags) addTo(cmd *cobra.Command) {
 	f.userFlags.addTo(cmd)
 	cmd.Flags().StringVar(&f.server, "server", "", "the `name` of a server under servers/")
+	cmd.Flags().StringVar(&f.session, "session", "", "run as a session of that server for the `object` with this key; \"\" is an unverified one")
+	cmd.Flags().StringVar(&f.channel, "channel", "", "the session's `channel`")
+	for _, ofUser := range []string{"sub", "role", "permission", "claim"} {
+		cmd.MarkFlagsMutuallyExclusive("session", ofUser)
+	}
 }
 
 // resolve gives the caller, and the server at which it calls.
@@ -61,6 +66,15 @@ func (f *callerFlags) resolve(cmd *cobra.Command, loaded *app.Loaded) (*caller.C
 	server, err := findServer(loaded.Catalog, f.server)
 	if err != nil {
 		return nil, nil, err
+	}
+	switch issuer, asSession := loaded.Sessions.Issuer(f.server), cmd.Flags().Changed("session"); {
+	case issuer != nil && asSession:
+		who, err := issuer.Pose(cmd.Context(), value.TextOrNull(f.session), f.channel)
+		return who, server, err
+	case issuer != nil:
+		return nil, nil, misuse("%s serves sessions alone: give --session OBJECT", f.server)
+	case asSession || f.channel != "":
+		return nil, nil, misuse("--session and --channel need --server, with the name of a server that has sessions")
 	}
 	var user *caller.User
 	if f.subject != "" || len(f.roles)+len(f.permissions)+len(f.claims) > 0 {

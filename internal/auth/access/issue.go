@@ -17,12 +17,13 @@ type Issued struct {
 	// Object is null for a session that is not verified.
 	Object value.Value
 	Tenant string
-	// Grants is empty unless the session's role holds on its object, since all else rests on that.
+	// Grants holds only roles on operations until the session is verified. From then on it is empty
+	// unless the session's role holds on its object, since all else rests on that.
 	Grants []caller.Holding
 }
 
 // Holds reports whether the session's role holds.
-func (i Issued) Holds() bool { return len(i.Grants) > 0 }
+func (i Issued) Holds() bool { return i.Object != nil && len(i.Grants) > 0 }
 
 // Find gives the stored text of the key of an object that sessions could act for, or nothing.
 func (t *Terms) Find(ctx context.Context, from db.Reader, key value.Value) (string, error) {
@@ -35,7 +36,7 @@ func (t *Terms) IsIssuedAnywhere(ctx context.Context, from db.Reader, now time.T
 		t.model.table(grantsTable), inForce(t.Service.principal(), t.Service.carrying(t.Role.toIssue()), now))).Holds(ctx, from)
 }
 
-// On is what a session for an object, given as stored, would hold now.
+// On is what a session for an object, given as stored, would hold now. With none it is unverified.
 func (t *Terms) On(ctx context.Context, from db.Reader, object string, now time.Time) (Issued, error) {
 	_, issued, err := t.Of(ctx, from, db.Query("SELECT ? AS resource, ? AS object", value.Text(t.Role.On.Name), value.Text(object)), now)
 	return issued, err
@@ -57,7 +58,8 @@ func (t *Terms) Of(ctx context.Context, from db.Reader, session db.SQL, now time
 	if row == nil || err != nil {
 		return nil, Issued{}, err
 	}
-	return row, Issued{Object: t.Role.On.KeyOf(row.Text("object")), Tenant: s.tenant, Grants: s.issue(t)}, nil
+	object := row.Text("object")
+	return row, Issued{Object: t.Role.On.KeyOf(object), Tenant: s.tenant, Grants: s.issue(t, object != "")}, nil
 }
 
 // query has a row for each of the service's grants that bears on the session, or one if none does.
@@ -137,20 +139,13 @@ func (s *standing) read(t *Terms, row db.Row) value.Object {
 	return cells
 }
 
-func (s *standing) issue(t *Terms) []caller.Holding {
-	if !s.sponsored || slices.ContainsFunc(s.objects, func(o object) bool { return o.key == nil }) || !s.issues(t.Role) {
+func (s *standing) issue(t *Terms, verified bool) []caller.Holding {
+	var roles []held
+	if verified {
+		roles = s.issueOnObjects(t)
+	}
+	if !s.sponsored || verified && roles == nil {
 		return nil
-	}
-	roles := []held{{t.Role, s.keyOf(t.Role.On)}}
-	for _, role := range t.ancestors {
-		if s.issues(role) {
-			roles = append(roles, held{role, s.keyOf(role.On)})
-		}
-	}
-	for _, o := range s.objects {
-		if o.marking != nil && !carry(roles, permission{o.of, "pass." + value.String(o.marking)}, s.keyOf) {
-			return nil
-		}
 	}
 	for id, role := range t.operations {
 		if carry(s.service, role.toIssue(), func(*Resource) string { return id }) {
@@ -166,6 +161,25 @@ func (s *standing) issue(t *Terms) []caller.Holding {
 		holdings = append(holdings, holding)
 	}
 	return holdings
+}
+
+// issueOnObjects gives the session's role and those of its ancestor roles that hold, or none at all.
+func (s *standing) issueOnObjects(t *Terms) []held {
+	if slices.ContainsFunc(s.objects, func(o object) bool { return o.key == nil }) || !s.issues(t.Role) {
+		return nil
+	}
+	roles := []held{{t.Role, s.keyOf(t.Role.On)}}
+	for _, role := range t.ancestors {
+		if s.issues(role) {
+			roles = append(roles, held{role, s.keyOf(role.On)})
+		}
+	}
+	for _, o := range s.objects {
+		if o.marking != nil && !carry(roles, permission{o.of, "pass." + value.String(o.marking)}, s.keyOf) {
+			return nil
+		}
+	}
+	return roles
 }
 
 // issues reports whether the service may issue a role here. It needs each tenant's pass, and no marking's.

@@ -125,7 +125,7 @@ func (m *Model) storedKey(r *Resource, alias string) db.SQL {
 }
 
 func objectOn(r *Resource, alias string) db.SQL {
-	return db.Query("CASE WHEN "+alias+".resource = ? THEN "+alias+".object END", value.Text(r.Name))
+	return db.Query("CASE WHEN "+alias+".resource = ? AND "+alias+".object <> '' THEN "+alias+".object END", value.Text(r.Name))
 }
 
 // here holds where the need is met on a row itself.

@@ -62,25 +62,27 @@ func (s *Store) Rebuild(ctx context.Context, from db.Reader, kept caller.Session
 	if i == nil || i.terms.Service.Name != kept.Service {
 		return nil, fault.Denied("sessions of " + kept.Service + " on the server " + kept.Server)
 	}
-	now := time.Now().UTC()
-	_, issued, err := i.issue(ctx, from, kept.Object, now)
-	if err != nil {
-		return nil, err
-	}
-	return i.callerOf(kept.ID, kept.Channel, issued, now), nil
+	return i.pose(ctx, from, kept)
 }
 
 // Pose makes the caller that a new session for an object would be, and stores nothing. A null
 // object gives one that is not verified.
-func (i *Issuer) Pose(ctx context.Context, object value.Value, channel string) (_ *caller.Caller, err error) {
+func (i *Issuer) Pose(ctx context.Context, object value.Value, channel string) (*caller.Caller, error) {
+	return i.pose(ctx, i.env.Engine, caller.Session{ID: rand.Text(), Object: object, Channel: channel})
+}
+
+func (i *Issuer) pose(ctx context.Context, from db.Reader, as caller.Session) (_ *caller.Caller, err error) {
 	now := time.Now().UTC()
 	var issued access.Issued
-	if object != nil {
-		if _, issued, err = i.issue(ctx, i.env.Engine, object, now); err != nil {
-			return nil, err
-		}
+	if as.Object == nil {
+		issued, err = i.terms.On(ctx, from, "", now)
+	} else {
+		_, issued, err = i.issue(ctx, from, as.Object, now)
 	}
-	return i.callerOf(rand.Text(), channel, issued, now), nil
+	if err != nil {
+		return nil, err
+	}
+	return i.callerOf(as.ID, as.Channel, issued, now), nil
 }
 
 // issue finds an object on which the role would hold. The refusal is the same for one that does not exist.

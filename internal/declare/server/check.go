@@ -1,0 +1,159 @@
+package server
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/auth/rule"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/declare/statement"
+	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+// check holds an offer to what a session server may publish.
+func (d *desk) check(o *offer) {
+	switch {
+	case o.operation == nil && !o.ReadOnly:
+		d.findings.Errorf(o.pos, codeWrite, "%s writes, and a session writes only through an operation", o.Name).
+			Hintf("declare it under operations/, which makes it safe to retry")
+		return
+	case o.Kind == action.Tool && !o.hasReturns:
+		d.findings.Errorf(o.pos, codeNoReturns, "%s has no returns, and on a session server each result is declared", o.Name).
+			Hintf("add `returns:` in %s", o.Pos.File)
+	}
+	for _, field := range o.declared {
+		d.checkTyped(o, field, field.Name)
+	}
+	d.checkPasses(o)
+	for _, s := range o.statements {
+		d.checkReads(o, s)
+	}
+}
+
+func (d *desk) checkEarlyNames() {
+	known := slices.Concat(d.decl.Tools.Keys(), lint.Values(d.decl.Resources), lint.Values(d.decl.Prompts))
+	for _, name := range d.issued.BeforeVerification {
+		if !slices.Contains(known, name.Value) {
+			d.findings.Errorf(name.Pos, codeUnknown, "the server has no tool %q", name.Value).Suggest(name.Value, known)
+		}
+	}
+}
+
+func (d *desk) checkTyped(o *offer, field *input.Field, path string) {
+	if field.Type == input.JSON {
+		d.findings.Errorf(cmp.Or(field.Pos, o.pos), codeJSONField, "%s is json, which %s cannot have on the session server %s", path, o.Name, d.name).
+			Hintf("declare it as an object with its fields")
+	}
+	if field.Items != nil {
+		d.checkTyped(o, field.Items, path+"[]")
+	}
+	for _, member := range slices.Concat(field.Fields, field.Variants) {
+		d.checkTyped(o, member, path+"."+member.Name)
+	}
+}
+
+func (d *desk) checkPasses(o *offer) {
+	switch {
+	case o.model != nil && d.neverReads(o.model, o.method):
+		d.findings.Errorf(o.pos, codeNeverPasses, "no session of %s can ever %s a %s", d.name, o.method, o.model.Name).Hintf("%s", d.howToRead(o.model))
+	case o.security != nil && o.security.Policy != nil &&
+		!d.someSession(func(who *caller.Caller) bool { return !o.security.Policy.For(who).IsDeny() }, o.security.Policy):
+		d.findings.Errorf(o.pos, codeNeverPasses, "no session can pass the policy %s, which %s needs", o.security.PolicyName, o.Name).
+			Hintf("a session has no subject, roles or claims; a policy lets one in with IsSession")
+	}
+}
+
+func (d *desk) checkReads(o *offer, s *statement.Statement) {
+	const waive = "or waive the guard with `unguarded` or `trusted`"
+	for _, table := range d.unmodelled(s) {
+		d.findings.Errorf(s.Pos, codeUnmodelled, "%s is on the session server %s, and reads %s, which has no model", o.Name, d.name, table.Name).
+			Hintf("give the table a model, %s", waive)
+	}
+	for _, policy := range d.guarded(s) {
+		if d.neverReads(policy, guard.Read) {
+			d.findings.Errorf(s.Pos, codeNeverReadable, "%s reads %s, which no session of %s can ever read", o.Name, policy.Table.Name, d.name).
+				Hintf("%s, %s", d.howToRead(policy), waive)
+		}
+	}
+}
+
+func (d *desk) neverReads(policy *guard.Policy, method guard.Method) bool {
+	rules := slices.Concat(slices.Collect(maps.Values(policy.Sessions)), slices.Collect(maps.Values(policy.Rules)), []*rule.Rule{policy.Filter})
+	return !d.someSession(func(who *caller.Caller) bool { return !policy.Relation(who, method).IsBlind() }, rules...)
+}
+
+func (d *desk) howToRead(policy *guard.Policy) string {
+	switch resource := d.env.Access.ResourceOf(policy.Table.TableName); {
+	case policy.Directory:
+		return "a session never reads the directory"
+	case policy.Tenant != nil && d.all.Tenant == "":
+		return "a session's tenant is that of its object, and a " + d.terms.Role.On.Name + " has none"
+	case policy.Sessions == nil && resource != nil:
+		return "let one of the session's roles, at or above " + resource.Name + ", carry " + resource.Name + ":read"
+	default:
+		return "give the model `sessions` rules for read and list that a session can pass"
+	}
+}
+
+var literal = regexp.MustCompile(`'([^']*)'|"([^"]*)"|\b(\d+)\b`)
+
+// someSession reports whether a test holds for a session with every role. A rule may ask for a
+// certain channel, object, tenant or locale, so each literal of the rules is tried as those too.
+func (d *desk) someSession(test func(*caller.Caller) bool, rules ...*rule.Rule) bool {
+	candidates := []string{"", "any"}
+	for _, r := range rules {
+		for _, source := range r.Sources() {
+			for _, match := range literal.FindAllStringSubmatch(source.Value, -1) {
+				candidates = append(candidates, strings.Join(match[1:], ""))
+			}
+		}
+	}
+	for _, channel := range candidates {
+		for _, other := range candidates {
+			who := d.specimen()
+			who.Session.Channel, who.Locale = channel, other
+			if key := d.terms.Role.On.KeyOf(other); key != nil {
+				who.Session.Object = key
+			}
+			if who.Tenant != "" {
+				who.Tenant = cmp.Or(other, who.Tenant)
+			}
+			if test(who) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// guardedReads lists the models whose guard decides what an offer reads.
+func (d *desk) guardedReads(o *offer) []*guard.Policy {
+	if o.model != nil {
+		return []*guard.Policy{o.model}
+	}
+	var policies []*guard.Policy
+	for _, s := range o.statements {
+		policies = append(policies, d.guarded(s)...)
+	}
+	return policies
+}
+
+func (d *desk) guarded(s *statement.Statement) (policies []*guard.Policy) {
+	for _, table := range s.Reads {
+		if policy := d.env.Guard.Table(table); policy != nil && !s.IsTrusted() {
+			policies = append(policies, policy)
+		}
+	}
+	return policies
+}
+
+func (d *desk) unmodelled(s *statement.Statement) []db.TableName {
+	return slices.DeleteFunc(slices.Clone(s.Reads), func(table db.TableName) bool { return s.IsTrusted() || d.env.Guard.Table(table) != nil })
+}

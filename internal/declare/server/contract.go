@@ -1,0 +1,55 @@
+package server
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"slices"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+var errToolChanged = &fault.Error{
+	Code: fault.ToolChanged, Message: "This tool has changed since the session started. It takes a new session to use it.", Missing: "the tool's recorded contract",
+}
+
+// contract is a digest of all that an agent relies on in a tool: its name, description, schemas and binding.
+func (o *offer) contract(who *caller.Caller) string {
+	var output value.Value
+	if o.Output != nil {
+		if fields := o.Output(who); fields != nil {
+			output = fields.OutputSchema()
+		}
+	}
+	const digestBytes = 16
+	sum := sha256.Sum256(value.AppendJSON(nil, value.List{
+		value.Text(o.Name), value.Text(o.Description), o.InputFor(who).For(who).Schema(), output, value.Texts(o.bound), value.Text(o.operationID),
+	}))
+	return hex.EncodeToString(sum[:digestBytes])
+}
+
+// toolsUnder gives each session the tools that it started with. One that is no longer as it was
+// recorded can still be named, but only to be refused.
+func toolsUnder(contracts map[string]string, tools []*action.Action) func(*caller.Caller) []*action.Action {
+	return func(who *caller.Caller) []*action.Action {
+		if who.Session == nil || maps.Equal(who.Session.Contracts, contracts) {
+			return tools
+		}
+		var kept []*action.Action
+		for _, name := range slices.Sorted(maps.Keys(who.Session.Contracts)) {
+			i := slices.IndexFunc(tools, func(tool *action.Action) bool { return tool.Name == name })
+			if i >= 0 && contracts[name] == who.Session.Contracts[name] {
+				kept = append(kept, tools[i])
+				continue
+			}
+			kept = append(kept, &action.Action{
+				Name: name, Kind: action.Tool, Description: errToolChanged.Message, ReadOnly: true,
+				Gate: func(*caller.Caller) error { return errToolChanged },
+			})
+		}
+		return kept
+	}
+}

@@ -1,0 +1,192 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/declare/security"
+	"github.com/tranquil/tranquil/internal/declare/statement"
+	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+// offer is a tool, resource, view or prompt of one server.
+type offer struct {
+	// Action is the server's own copy.
+	*action.Action
+	// pos is where the server names it.
+	pos  lint.Pos
+	bind lint.Text
+	// bound names the arguments that a session fills.
+	bound []string
+
+	// declared holds the fields that the author wrote.
+	declared   input.Fields
+	hasReturns bool
+	security   *security.Security
+	statements []*statement.Statement
+
+	// model and method are set for a model's tool.
+	model  *guard.Policy
+	method guard.Method
+	// operation is set for an operation's tool and for its status, of which only the first requests.
+	operation   *Operation
+	operationID string
+	requests    bool
+	// drawn are the tools of which this is the view.
+	drawn []*offer
+}
+
+func newOffer(a *action.Action, pos lint.Pos) *offer {
+	own := *a
+	return &offer{Action: &own, pos: pos, hasReturns: a.Output != nil}
+}
+
+// admitFirst puts a check before those that the action has.
+func (o *offer) admitFirst(check func(context.Context, *action.Call) error) {
+	next := o.Admit
+	o.Admit = func(ctx context.Context, call *action.Call) error {
+		if err := check(ctx, call); err != nil || next == nil {
+			return err
+		}
+		return next(ctx, call)
+	}
+}
+
+// offers finds all that the server names. What cannot be found is left out, after a finding.
+func (c *compiler) offers() (offers []*offer) {
+	add := func(o *offer) *offer {
+		if o == nil {
+			return nil
+		}
+		if i := slices.IndexFunc(offers, func(other *offer) bool { return other.Kind == o.Kind && other.Name == o.Name && other.URI == o.URI }); i >= 0 {
+			return offers[i]
+		}
+		offers = append(offers, o)
+		return o
+	}
+	for _, id := range c.decl.Resources {
+		add(c.declared(id, action.Resource, action.View))
+	}
+	for _, id := range c.decl.Prompts {
+		add(c.declared(id, action.Prompt))
+	}
+	for _, entry := range c.decl.Tools {
+		tool := add(c.tool(entry.Key, entry.Value))
+		if view := add(c.viewOf(tool)); view != nil {
+			view.drawn = append(view.drawn, tool)
+		}
+	}
+	for _, view := range offers {
+		if view.drawn != nil && view.security == nil {
+			view.Gate = view.gateOfItsTools
+		}
+	}
+	return offers
+}
+
+// declared finds what the app declares under an id.
+func (c *compiler) declared(id lint.Text, kinds ...action.Kind) *offer {
+	var known []string
+	for _, a := range c.env.Actions {
+		switch {
+		case !slices.Contains(kinds, a.Kind) || a.Model != "" || a.Facts.Origin == "operation":
+		case a.Name == id.Value:
+			return c.offerOf(a, id.Pos)
+		default:
+			known = append(known, a.Name)
+		}
+	}
+	c.findings.Errorf(id.Pos, codeUnknown, "there is no %s with the id %q", kinds[0], id.Value).Suggest(id.Value, known)
+	return nil
+}
+
+func (c *compiler) offerOf(a *action.Action, pos lint.Pos) *offer {
+	o := newOffer(a, pos)
+	for _, doc := range c.env.Documents {
+		if doc.Action == a {
+			o.declared, o.security, o.statements = slices.Concat(doc.Input, doc.Returns), doc.Security, doc.Statements
+			return o
+		}
+	}
+	return o
+}
+
+func (c *compiler) viewOf(tool *offer) *offer {
+	for _, a := range c.env.Actions {
+		if tool != nil && a.Kind == action.View && a.URI == tool.ViewURI {
+			return c.offerOf(a, tool.pos)
+		}
+	}
+	return nil
+}
+
+// gateOfItsTools lets whoever may use one of its tools read a built-in view.
+func (o *offer) gateOfItsTools(who *caller.Caller) (refusal error) {
+	for _, tool := range o.drawn {
+		if refusal = tool.Gate(who); refusal == nil {
+			break
+		}
+	}
+	return refusal
+}
+
+func (c *compiler) tool(name lint.Text, decl ToolDecl) (o *offer) {
+	if !toolName.MatchString(name.Value) {
+		c.findings.Errorf(name.Pos, codeBadName, "a tool cannot be named %q", name.Value).Hintf("use a letter, and then letters, digits and _, up to 64 in all")
+	}
+	action.CheckDescription(decl.Description, c.findings)
+	sources := slices.DeleteFunc([]lint.Text{decl.Query, decl.Model, decl.Operation, decl.Status}, func(t lint.Text) bool { return !t.IsSet() })
+	switch {
+	case len(sources) != 1 || decl.Model.IsSet() != decl.Method.IsSet():
+		c.findings.Errorf(name.Pos, codeBadTool, "%s must have exactly one of query, model (with its method), operation and status", name.Value)
+	case decl.Query.IsSet():
+		o = c.declared(decl.Query, action.Tool)
+	case decl.Model.IsSet():
+		o = c.modelTool(decl.Model, decl.Method)
+	default:
+		o = c.operationTool(sources[0], decl.Operation.IsSet())
+	}
+	if o != nil {
+		o.Name, o.bind = name.Value, decl.Bind
+		o.Description = cmp.Or(strings.TrimSpace(decl.Description.Value), o.Description)
+	}
+	return o
+}
+
+func (c *compiler) modelTool(name, method lint.Text) *offer {
+	policy := c.env.Guard.Model(name.Value)
+	if policy == nil {
+		c.findings.Errorf(name.Pos, codeUnknown, "there is no model %q", name.Value).Suggest(name.Value, c.env.Guard.Names())
+		return nil
+	}
+	a := c.env.Method(name.Value, method.Value)
+	if a == nil || !c.decl.Sessions.IsSet() && !policy.Offers(guard.Method(method.Value)) {
+		c.findings.Errorf(method.Pos, codeUnknown, "%s has no method %s", name.Value, method.Value).Hintf("a method needs rules, and one that takes an id needs a key")
+		return nil
+	}
+	o := newOffer(a, name.Pos)
+	o.model, o.method, o.hasReturns = policy, guard.Method(method.Value), true
+	return o
+}
+
+func (c *compiler) operationTool(id lint.Text, requests bool) *offer {
+	operation := c.env.Operations.ByID[id.Value]
+	if operation == nil {
+		c.findings.Errorf(id.Pos, codeUnknown, "there is no operation %q", id.Value).Suggest(id.Value, slices.Sorted(maps.Keys(c.env.Operations.ByID)))
+		return nil
+	}
+	o := newOffer(operation.Status, id.Pos)
+	if o.hasReturns = true; requests {
+		o = newOffer(operation.Tool, id.Pos)
+		o.declared, o.hasReturns, o.statements = slices.Concat(operation.Input, operation.Returns), operation.Returns != nil, operation.Statements
+	}
+	o.operation, o.operationID, o.requests, o.security = operation, id.Value, requests, operation.Security
+	return o
+}

@@ -1,0 +1,31 @@
+package server
+
+import (
+	"context"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/declare/security"
+	"github.com/tranquil/tranquil/internal/declare/statement"
+	"github.com/tranquil/tranquil/internal/input"
+)
+
+// Operations is the app's operations, as named servers offer them. The zero value has none.
+type Operations struct {
+	ByID map[string]*Operation
+	// Requests appends a JSON array of the receipts of the requests that a session has made.
+	Requests func(ctx context.Context, sessionID string, dst []byte) ([]byte, error)
+}
+
+// Operation is one of them.
+type Operation struct {
+	// Tool requests the operation, and Status follows a request. A server hands Tool its bound
+	// argument among the call's Params, checked and in its declared place.
+	Tool, Status *action.Action
+	// TargetArgument and TargetResource are empty for an operation with no target.
+	TargetArgument, TargetResource string
+	// Statements are those that run as the caller, and so not those that publish a reply.
+	Statements []*statement.Statement
+	// Input and Returns are as the author declared them. Returns is nil if there is no `returns`.
+	Input, Returns input.Fields
+	Security       *security.Security
+}

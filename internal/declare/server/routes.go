@@ -1,0 +1,101 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/access"
+	"github.com/tranquil/tranquil/internal/auth/session"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// host serves the routes by which a service manages the sessions of one server.
+type host struct {
+	issuer    *session.Issuer
+	path      string
+	publicURL func() string
+	requests  func(ctx context.Context, sessionID string, dst []byte) ([]byte, error)
+}
+
+func (d *desk) routes(issuer *session.Issuer) []action.Route {
+	h := &host{issuer: issuer, path: d.env.Path + "/" + d.name, publicURL: d.env.PublicURL, requests: d.env.Operations.Requests}
+	maxChannel := 64
+	id := &input.Field{Name: "id", Type: input.String, Required: true, Description: "The session's id."}
+	object := func(required bool) *input.Field {
+		return &input.Field{Name: "object", Type: input.String, Required: required, Description: "The key of the " + d.terms.Role.On.Name + " that the session acts for."}
+	}
+	channel := &input.Field{Name: "channel", Type: input.String, MaxLength: &maxChannel, Description: "What expressions read as session.channel."}
+	return []action.Route{
+		d.route(http.MethodPost, h.path+"/sessions", http.StatusCreated, action.Action{
+			Name: "start", Description: "Start a session. With no object it is unverified.",
+			Input: action.Fixed(input.Fields{object(false), access.TTLField, channel}), Run: h.start,
+		}),
+		d.route(http.MethodPost, h.path+"/sessions/{id}/verify", http.StatusOK, action.Action{
+			Name: "verify", Description: "Give a session its object, once.",
+			Idempotent: true, Input: action.Fixed(input.Fields{id, object(true)}), Run: h.verify,
+		}),
+		d.route(http.MethodGet, h.path+"/sessions/{id}/requests", http.StatusOK, action.Action{
+			Name: "requests", Description: "List the receipts of a session's requests.",
+			ReadOnly: true, Idempotent: true, Input: action.Fixed(input.Fields{id}), Run: h.listRequests,
+		}),
+		d.route(http.MethodDelete, h.path+"/sessions/{id}", http.StatusNoContent, action.Action{
+			Name: "end", Description: "End a session.",
+			Destructive: true, Idempotent: true, Input: action.Fixed(input.Fields{id}), Run: h.end,
+		}),
+	}
+}
+
+func (d *desk) route(method, path string, status int, a action.Action) action.Route {
+	service := d.terms.Service
+	a.Name, a.Kind, a.Pos = d.name+".sessions."+a.Name, action.Endpoint, d.decl.Sessions.Pos
+	a.Facts = action.Facts{Origin: "builtin", Access: "a key of " + service.Name}
+	a.Gate = func(who *caller.Caller) error {
+		switch {
+		case who.Service == service.Name:
+			return nil
+		case who.IsAnonymous():
+			return fault.SignInRequired()
+		default:
+			return fault.Denied("a key of " + service.Name)
+		}
+	}
+	return action.Route{Method: method, Path: path, Status: status, Action: &a, Identify: d.env.Access.IdentifyService(service)}
+}
+
+func (h *host) start(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
+	ttl, err := access.TTL(call)
+	if err != nil {
+		return nil, err
+	}
+	started, err := h.issuer.Start(ctx, call.Caller, session.Request{Object: call.Params.Get("object"), TTL: ttl, Channel: call.Params.Text("channel")})
+	return value.AppendJSON(dst, value.Object{
+		{Name: "id", Value: value.Text(started.ID)},
+		{Name: "token", Value: value.Text(started.Token)},
+		{Name: "url", Value: value.Text(strings.TrimSuffix(h.publicURL(), "/") + h.path)},
+		{Name: "expiresAt", Value: value.Instant(started.ExpiresAt)},
+	}), err
+}
+
+func (h *host) verify(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
+	id := call.Params.Text("id")
+	object, err := h.issuer.Verify(ctx, call.Caller, id, call.Params.Get("object"))
+	return value.AppendJSON(dst, value.Object{{Name: "id", Value: value.Text(id)}, {Name: "object", Value: value.Text(object)}}), err
+}
+
+func (h *host) listRequests(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
+	id := call.Params.Text("id")
+	if err := h.issuer.CheckKnown(ctx, id); err != nil || h.requests == nil {
+		return append(dst, `{"data":[]}`...), err
+	}
+	dst, err := h.requests(ctx, id, append(dst, `{"data":`...))
+	return append(dst, '}'), err
+}
+
+func (h *host) end(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
+	return append(dst, "{}"...), h.issuer.End(ctx, call.Caller, call.Params.Text("id"))
+}

@@ -1,0 +1,135 @@
+// Package server compiles the files under servers/: each a chosen set of an app's tools, for
+// ordinary callers or for the sessions that a service starts.
+//
+// A server's tools are derived from actions that exist already. Publishing one adds a name and
+// checks, and never a way in.
+package server
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/access"
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/auth/session"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/declare/document"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/yamlfile"
+)
+
+var (
+	serverName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+	toolName   = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]{0,63}$`)
+)
+
+// Env is the rest of the app, as servers see it.
+type Env struct {
+	Engine db.Engine
+	Guard  *guard.Guard
+	// Access and Sessions are nil in an app without an access.yml.
+	Access   *access.Model
+	Sessions *session.Store
+
+	// Actions are all that the app declares, and Documents those of them that are documents.
+	Actions    []*action.Action
+	Documents  []*document.Document
+	Operations Operations
+	// Method gives the tool for a model's method, or nil if it can have none.
+	Method func(model, method string) *action.Action
+
+	// Identify recognises ordinary callers.
+	Identify action.Identify
+	// Path is that of the main endpoint, and PublicURL gives the address at which the app is served.
+	Path      string
+	PublicURL func() string
+}
+
+// Server is a compiled server.
+type Server struct {
+	*action.Server
+	// Routes are those by which a host starts and ends its sessions.
+	Routes []action.Route
+	// Limited says that the server counts calls, in the tables of RatesPart.
+	Limited bool
+}
+
+// Load compiles the files under servers/.
+func Load(files []yamlfile.File, env Env, findings *lint.Findings) (servers []*Server) {
+	declared := map[string]yamlfile.File{}
+	for _, file := range files {
+		name := file.Base()
+		first, repeated := declared[name]
+		switch {
+		case !serverName.MatchString(name):
+			findings.Errorf(file.Start(), codeBadName, "a server cannot be named %q", name).Hintf("name the file with letters, digits, _ and -")
+			continue
+		case repeated:
+			findings.Errorf(file.Start(), codeBadName, "the server %s is already declared in %s", name, first.Name())
+			continue
+		case len(declared) == MaxServers:
+			findings.Errorf(file.Start(), codeLimit, "an app has at most %d named servers", MaxServers)
+		}
+		declared[name] = file
+		c := &compiler{env: env, name: name, findings: findings}
+		if yamlfile.Decode(file, &c.decl, findings) {
+			servers = append(servers, c.compile(file))
+		}
+	}
+	return servers
+}
+
+type compiler struct {
+	env      Env
+	name     string
+	decl     Decl
+	findings *lint.Findings
+}
+
+func (c *compiler) compile(file yamlfile.File) *Server {
+	c.checkLimits(cmp.Or(c.decl.Pos, file.Start()))
+	s := &Server{Limited: c.decl.Limits.CallsPerMinute.IsSet(), Server: &action.Server{
+		Name:         c.name,
+		Description:  strings.TrimSpace(c.decl.Description.Value),
+		Instructions: strings.TrimSpace(c.decl.Instructions.Value),
+		Identify:     c.env.Identify,
+	}}
+	offers := c.offers()
+	if s.Limited {
+		limit := &rateLimit{engine: c.env.Engine, server: c.name, calls: c.decl.Limits.CallsPerMinute.Value}
+		for _, o := range offers {
+			o.admitFirst(limit.admit)
+		}
+	}
+	if c.decl.Sessions.IsSet() {
+		c.serveSessions(s, offers)
+		return s
+	}
+	for _, o := range offers {
+		if o.bind.IsSet() {
+			c.findings.Errorf(o.bind.Pos, codeBadBind, "bind fills an argument from a session, and %s has no sessions", c.name)
+		}
+		s.Add(o.Action)
+	}
+	s.Sort()
+	return s
+}
+
+func (c *compiler) checkLimits(start lint.Pos) {
+	decl := &c.decl
+	action.CheckInstructions(decl.Instructions, c.findings)
+	if length := utf8.RuneCountInString(decl.Description.Value); length > maxDescription {
+		c.findings.Errorf(decl.Description.Pos, codeLimit, "the description has %d characters, and the most is %d", length, maxDescription)
+	}
+	if len(decl.Tools) == 0 {
+		c.findings.Errorf(start, codeLimit, "a server needs at least one tool")
+	} else if len(decl.Tools) > maxTools {
+		c.findings.Errorf(decl.Tools[maxTools].Key.Pos, codeLimit, "the server has %d tools, and the most is %d", len(decl.Tools), maxTools)
+	}
+	if calls := decl.Limits.CallsPerMinute; calls.IsSet() && calls.Value < 1 {
+		c.findings.Errorf(calls.Pos, codeLimit, "callsPerMinute must be at least 1").Hintf("leave it out for no limit")
+	}
+}
