@@ -178,7 +178,7 @@ func (s *server) list(
 // contain turns a panic into one request's error. An app's own Go code also runs outside the
 // pipeline, in a gate or an authenticator, and over stdio nothing else would keep the process alive.
 func (s *server) contain(ctx context.Context, failed **rpcError) {
-	if cause := recover(); cause != nil { //nolint:revive // it is deferred by its callers
+	if cause := recover(); cause != nil {
 		*failed = s.broken(ctx, &action.Panic{Value: fmt.Sprint(cause), Stack: debug.Stack()})
 	}
 }
