@@ -1,0 +1,1 @@
+Compare [(${first})] with [(${second})].

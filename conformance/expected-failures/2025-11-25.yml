@@ -1,0 +1,34 @@
+# Scenarios that need a feature which Tranquil does not offer. Every other one must pass.
+server:
+  # A result is JSON or text: there is no image, audio, blob or embedded resource.
+  - tools-call-image
+  - tools-call-audio
+  - tools-call-embedded-resource
+  - tools-call-mixed-content
+  - resources-read-binary
+  - prompts-get-embedded-resource
+  - prompts-get-with-image
+
+  # The log goes to standard error, never to a client.
+  - logging-set-level
+  - tools-call-with-logging
+
+  # A call is answered in one piece, with no progress.
+  - tools-call-with-progress
+
+  # A tool never asks the client for anything: there is no sampling or elicitation.
+  - tools-call-sampling
+  - tools-call-elicitation
+  - elicitation-sep1034-defaults
+  - elicitation-sep1330-enums
+
+  # A client cannot subscribe to a resource's content.
+  - resources-subscribe
+  - resources-unsubscribe
+
+  # Input schemas are derived, and leave out $schema, $defs and $ref because some clients refuse them.
+  - json-schema-2020-12
+
+  # Without `stateful` there is no session id, which these two warn of. With it, their scenarios go on and pass.
+  - server-sse-polling:server-sse-polling-session
+  - server-sse-multiple-streams:server-sse-multiple-streams-session

@@ -1,0 +1,35 @@
+# Scenarios, and single checks, that need a feature which Tranquil does not offer. Every other one must pass.
+server:
+  # A result is JSON or text: there is no image, audio, blob or embedded resource.
+  - tools-call-image
+  - tools-call-audio
+  - tools-call-embedded-resource
+  - tools-call-mixed-content
+  - resources-read-binary
+  - prompts-get-embedded-resource
+  - prompts-get-with-image
+
+  # A call is answered in one piece, with no progress.
+  - tools-call-with-progress
+
+  # A tool never asks the client for anything: there is no sampling, elicitation or use of roots.
+  - server-stateless:sep-2575-server-rejects-undeclared-capability
+  - server-stateless:sep-2575-missing-capability-http-400
+  - server-stateless:sep-2575-http-server-no-independent-requests-on-stream
+  - input-required-result-basic-elicitation
+  - input-required-result-basic-sampling
+  - input-required-result-basic-list-roots
+  - input-required-result-request-state
+  - input-required-result-multiple-input-requests
+  - input-required-result-multi-round
+  - input-required-result-missing-input-response
+  - input-required-result-non-tool-request
+  - input-required-result-result-type
+  - input-required-result-tampered-state
+  - input-required-result-capability-check
+  - input-required-result-ignore-extra-params
+
+  # Input schemas are derived. They leave out $schema, $defs and $ref, which some clients refuse, and
+  # mirror no argument into a header.
+  - json-schema-2020-12
+  - http-custom-header-server-validation
