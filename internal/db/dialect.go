@@ -27,6 +27,8 @@ type Dialect interface {
 	// Ordered is a term of ORDER BY under which every engine gives the same order: text by code
 	// point, and nulls as the greatest values.
 	Ordered(expression SQL, column *Column, descending bool) SQL
+	// Ranked is Comparable in the order that Ordered gives, for <, >, min, max and GROUP BY.
+	Ranked(expression SQL, column *Column) SQL
 	// In tests an expression against a list of any length, with one text for all lengths where it can.
 	In(expression SQL, of value.Type, items value.List) SQL
 	// FromText reads text that Tranquil itself wrote with value.String as a value of a column's type.

@@ -92,7 +92,7 @@ func (f *Field) meansAbsent(v value.Value) bool {
 }
 
 func (f *Field) isFreeText() bool {
-	return f.Type == String && f.Enum == nil && f.Format == "" && f.Pattern == nil
+	return f.Type == Any || f.Type == String && f.Enum == nil && f.Format == "" && f.Pattern == nil
 }
 
 func (b *binder) value(f *Field, sent value.Value, path string) value.Value {
@@ -107,6 +107,8 @@ func (b *binder) value(f *Field, sent value.Value, path string) value.Value {
 			b.fail(path, "must not be null")
 		}
 		return nil
+	case f.Type == Any:
+		return v
 	case f.Type == Number && isNonFinite(v):
 		b.fail(path, "must be a finite number")
 		return nil

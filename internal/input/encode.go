@@ -28,8 +28,8 @@ func (f *Field) encode(v value.Value, path string) (value.Value, error) {
 		return nil, fmt.Errorf("%s %w", path, err)
 	case v == nil && !f.mayBeNull():
 		return nil, fmt.Errorf("%s must not be null", path)
-	case v == nil:
-		return nil, nil
+	case v == nil || f.Type == Any:
+		return v, nil
 	}
 	if broken := f.brokenBounds(v); broken != nil {
 		return nil, fmt.Errorf("%s %s", path, strings.Join(broken, " and "))

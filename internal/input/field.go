@@ -30,6 +30,10 @@ const (
 	Union    Type = "union"
 )
 
+// Any is not for authors. Its value is passed on as it was sent, for the action to check, and its
+// schema has no type.
+const Any Type = "any"
+
 // Fields are the members of an input or a result, in order.
 type Fields []*Field
 

@@ -10,7 +10,7 @@ func (fields Fields) OutputSchema() value.Object {
 
 func (f *Field) outputSchema(orNull bool) value.Object {
 	s := schemaWriter{Object: value.Object{}}
-	if f.Type != JSON {
+	if f.Type != JSON && f.Type != Any {
 		s.Set("type", f.outputType(orNull))
 	}
 	switch f.Type {
@@ -26,7 +26,7 @@ func (f *Field) outputSchema(orNull bool) value.Object {
 		s.writeResult(f.Fields)
 	case Union:
 		s.Set("anyOf", f.variantSchemas(orNull))
-	case String, Decimal, Boolean, Datetime, Bytes, JSON: // a datetime may have no zone, which date-time requires
+	case String, Decimal, Boolean, Datetime, Bytes, JSON, Any: // a datetime may have no zone, which date-time requires
 	}
 	if f.Enum != nil {
 		s.Set("enum", f.encodedEnum(orNull))

@@ -59,7 +59,7 @@ func (f *Field) inputSchema(full bool) value.Object {
 
 func (s *schemaWriter) writeType(f *Field) {
 	switch {
-	case s.full && f.Type == JSON:
+	case f.Type == Any || s.full && f.Type == JSON:
 		s.Object = value.Object{}
 	case s.full && f.Nullable:
 		s.Set("type", value.Texts([]string{jsonTypes[f.Type], "null"}))
@@ -99,7 +99,7 @@ func (s *schemaWriter) writeForm(f *Field) {
 	case Union:
 		s.writeMembers(f.merged())
 		s.note("%s", f.describeVariants())
-	case Integer, Number, Boolean:
+	case Integer, Number, Boolean, Any:
 	}
 }
 

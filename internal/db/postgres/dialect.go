@@ -61,14 +61,17 @@ var unordered = []string{"xml", "point", "line", "lseg", "box", "path", "polygon
 
 // Ordered says nothing of nulls, which are the greatest values here already.
 func (d dialect) Ordered(expression db.SQL, column *db.Column, descending bool) db.SQL {
-	term := d.Comparable(expression, column.Type)
-	if column.Type.Kind == value.KindText || slices.Contains(unordered, strings.TrimSuffix(column.Declared, "[]")) {
-		term = byCodePoint(expression)
-	}
 	if descending {
-		return db.Format("? DESC", term)
+		return db.Format("? DESC", d.Ranked(expression, column))
 	}
-	return term
+	return d.Ranked(expression, column)
+}
+
+func (d dialect) Ranked(expression db.SQL, column *db.Column) db.SQL {
+	if column.Type.Kind == value.KindText || slices.Contains(unordered, strings.TrimSuffix(column.Declared, "[]")) {
+		return byCodePoint(expression)
+	}
+	return d.Comparable(expression, column.Type)
 }
 
 func byCodePoint(expression db.SQL) db.SQL {

@@ -65,6 +65,13 @@ func (d dialect) Ordered(expression db.SQL, column *db.Column, descending bool) 
 	return db.Format("? ASC NULLS LAST", expression)
 }
 
+func (d dialect) Ranked(expression db.SQL, column *db.Column) db.SQL {
+	if column.Type.Kind.IsTime() || column.Type.Kind.IsNumber() {
+		return d.Comparable(expression, column.Type)
+	}
+	return db.Format("(?) COLLATE BINARY", expression)
+}
+
 func (d dialect) In(expression db.SQL, of value.Type, items value.List) db.SQL {
 	item := db.Raw("value")
 	if of.Kind == value.KindBytes {

@@ -1,0 +1,183 @@
+package crud
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+var (
+	anyID          = input.Field{Name: "id", Type: input.String, Required: true, Description: "The row's key. One of several fields is a JSON object."}
+	valuesArgument = input.Field{Name: "values", Type: input.Object, Open: true, Description: "The fields to write, as describe gives them."}
+
+	// compactArguments are those of each method, less what depends on the model.
+	compactArguments = map[guard.Method]input.Fields{
+		guard.List:      {&filterArgument, &sortArgument, &limitArgument, &pageArgument, &fieldsArgument, &populateArgument},
+		guard.Read:      {&anyID, &fieldsArgument, &populateArgument},
+		guard.Create:    {&valuesArgument},
+		guard.Update:    {&anyID, &valuesArgument, &clearArgument},
+		guard.Delete:    {&anyID},
+		guard.Aggregate: {&filterArgument, &groupByArgument, &metricsArgument},
+	}
+)
+
+// compactTools gives one tool for each method that any model publishes, and describe.
+func compactTools(tables []*table) (tools []*action.Action) {
+	for _, method := range guard.Methods {
+		publishing := slices.DeleteFunc(slices.Clone(tables), func(t *table) bool { return !slices.Contains(t.Tools, method) })
+		if len(publishing) > 0 {
+			tools = append(tools, dispatcher{choice{publishing, []guard.Method{method}}, method}.tool())
+		}
+	}
+	if tools == nil {
+		return nil
+	}
+	publishing := slices.DeleteFunc(slices.Clone(tables), func(t *table) bool { return len(t.Tools) == 0 })
+	return append(tools, describeTool(choice{publishing, guard.Methods}))
+}
+
+// choice is the models among which a compact tool's caller chooses, for any of some methods.
+type choice struct {
+	tables  []*table
+	methods []guard.Method
+}
+
+// usable lists the methods of one model that a caller may use.
+func (c choice) usable(t *table, who *caller.Caller) (methods []guard.Method) {
+	for _, method := range t.Tools {
+		if slices.Contains(c.methods, method) && t.Policy.Gate(who, method) == nil {
+			methods = append(methods, method)
+		}
+	}
+	return methods
+}
+
+func (c choice) gate(who *caller.Caller) error {
+	switch {
+	case slices.ContainsFunc(c.tables, func(t *table) bool { return c.usable(t, who) != nil }):
+		return nil
+	case who.IsAnonymous():
+		return fault.SignInRequired()
+	default:
+		return fault.Denied("the rules of any model")
+	}
+}
+
+func (c choice) argument(who *caller.Caller, required bool) *input.Field {
+	argument := &input.Field{Name: "model", Type: input.String, Required: required}
+	for _, t := range c.tables {
+		if c.usable(t, who) != nil {
+			argument.Enum = append(argument.Enum, value.Text(t.Name))
+		}
+	}
+	return argument
+}
+
+// find is nil if there is no such model.
+func (c choice) find(name string) *table {
+	if i := slices.IndexFunc(c.tables, func(t *table) bool { return t.Name == name }); i >= 0 {
+		return c.tables[i]
+	}
+	return nil
+}
+
+// dispatcher hands a call to the action of the model that it names, which checks the other arguments.
+type dispatcher struct {
+	choice
+	method guard.Method
+}
+
+func (d dispatcher) tool() *action.Action {
+	tool := annotated(d.method)
+	tool.Name, tool.Kind, tool.Pos = string(d.method), action.Tool, d.tables[0].Pos
+	tool.Description = fmt.Sprintf(behaviours[d.method].summary, "model's") + " Call describe first for a model's fields."
+	tool.Gate, tool.Rewrite, tool.Run = d.gate, d.rewrite, d.run
+	tool.Input = func(who *caller.Caller) input.Fields {
+		return append(input.Fields{d.argument(who, true)}, compactArguments[d.method]...)
+	}
+	tool.Facts = action.Facts{Origin: "model", Access: "the rules of the model that is named", Explain: d.explain}
+	for _, t := range d.tables {
+		own := t.actions[d.method]
+		tool.Idempotent = tool.Idempotent && own.Idempotent
+		tool.Facts.Sources = append(tool.Facts.Sources, own.Facts.Sources...)
+		tool.Facts.Writes = append(tool.Facts.Writes, own.Facts.Writes...)
+		for _, name := range own.Facts.Reads {
+			tool.Facts.Read(name)
+		}
+	}
+	return tool
+}
+
+// rewrite refuses a model as its own tool would, and leaves only what is required to be checked here.
+func (d dispatcher) rewrite(call *action.Call) (value.Object, error) {
+	if t := d.find(call.Arguments.Text("model")); t != nil {
+		if err := t.Policy.Gate(call.Caller, d.method); err != nil {
+			return nil, err
+		}
+	}
+	required := value.Object{{Name: "model", Value: call.Arguments.Get("model")}}
+	if d.method.NeedsKey() {
+		required.Set("id", value.TextOrNull(call.Arguments.Text("id")))
+	}
+	return required, nil
+}
+
+func (d dispatcher) run(ctx context.Context, call *action.Call, dst []byte) (_ []byte, err error) {
+	target, inner := d.find(call.Params.Text("model")).actions[d.method], *call
+	if inner.Arguments, err = d.argumentsFor(call.Arguments); err != nil {
+		return nil, err
+	}
+	if err := action.Bind(target, &inner); err != nil {
+		return nil, err
+	}
+	return target.Run(ctx, &inner, dst)
+}
+
+// argumentsFor gives a call as the model's own tool takes it. That tool may lack an option that this
+// one shows, so those that were left unset are dropped.
+func (d dispatcher) argumentsFor(sent value.Object) (value.Object, error) {
+	shown := compactArguments[d.method]
+	arguments := slices.DeleteFunc(sent.Without("model"), func(argument value.Member) bool {
+		return shown.Find(argument.Name) != nil && slices.Contains([]string{"", "[]", "{}"}, value.String(argument.Value)) && argument.Name != "populate" ||
+			argument.Name == "populate" && value.String(argument.Value) == ""
+	})
+	if shown.Find(valuesArgument.Name) == nil {
+		return arguments, nil
+	}
+	written, err := value.Convert(arguments.Get(valuesArgument.Name), value.KindObject.Type())
+	if err != nil {
+		return nil, fault.Invalid(fault.Field{Name: valuesArgument.Name, Message: err.Error()})
+	}
+	members, _ := written.(value.Object)
+	arguments = arguments.Without(valuesArgument.Name)
+	beside := make(map[string]bool, len(arguments))
+	for _, argument := range arguments {
+		beside[argument.Name] = true
+	}
+	for _, member := range members {
+		if beside[member.Name] {
+			return nil, fault.Invalid(fault.Field{Name: member.Name, Message: "is sent both in values and beside it"})
+		}
+	}
+	return append(arguments, members...), nil
+}
+
+func (d dispatcher) explain(who *caller.Caller) (explained []action.Explanation) {
+	for _, t := range d.tables {
+		if d.usable(t, who) == nil {
+			continue
+		}
+		for _, one := range t.explain(who, d.method) {
+			one.Name = t.Name + " " + one.Name
+			explained = append(explained, one)
+		}
+	}
+	return explained
+}

@@ -1,0 +1,121 @@
+// Package crud makes the six methods of each model into actions, which tools and REST routes share.
+// Every row that they read or write passes the model's guard.
+package crud
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/declare/model"
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+const codeToolClash lint.Code = "TQL-MODEL-2001" // two models give their tools the same name
+
+// Env is what the methods run on.
+type Env struct {
+	Engine db.Engine
+	Guard  *guard.Guard
+	Limits action.Limits
+	// Compact publishes all models through one tool for each method, and describe.
+	Compact bool
+	// Shapers may be nil.
+	Shapers Shapers
+}
+
+// Set is the actions of an app's models.
+type Set struct {
+	// Tools are for the main endpoint.
+	Tools  []*action.Action
+	Routes []action.Route
+	// All holds each action of Tools and Routes once.
+	All []*action.Action
+
+	tables map[string]*table
+}
+
+// table is one model at work.
+type table struct {
+	*model.Model
+	env     *Env
+	set     *Set
+	dialect db.Dialect
+	actions map[guard.Method]*action.Action
+}
+
+// Build makes the tools and routes that the models ask for.
+func Build(models []*model.Model, env Env, findings *lint.Findings) *Set {
+	s := &Set{tables: make(map[string]*table, len(models))}
+	var tables []*table
+	owners := map[string]*table{}
+	for _, m := range models {
+		t := &table{Model: m, env: &env, set: s, dialect: env.Engine.Dialect(), actions: map[guard.Method]*action.Action{}}
+		s.tables[m.Name], tables = t, append(tables, t)
+		for _, method := range guard.Methods {
+			if slices.Contains(m.Tools, method) || slices.Contains(m.Routes, method) {
+				t.actions[method] = t.action(method)
+			}
+		}
+		if !env.Compact {
+			s.addTools(t, owners, findings)
+		}
+		s.addRoutes(t)
+	}
+	if env.Compact {
+		s.Tools = compactTools(tables)
+		s.All = append(s.All, s.Tools...)
+	}
+	return s
+}
+
+func (s *Set) addTools(t *table, owners map[string]*table, findings *lint.Findings) {
+	for _, method := range t.Tools {
+		tool := t.actions[method]
+		if owner := owners[tool.Name]; owner != nil {
+			findings.Errorf(t.Pos, codeToolClash, "%s is already a tool of %s, at %s", tool.Name, owner.Name, owner.Pos).
+				Hintf("give one of them another mcp.toolPrefix")
+			continue
+		}
+		if owners[tool.Name], tool.Kind = t, action.Tool; tool.ReadOnly {
+			tool.ViewURI = t.UI.Value
+		}
+		s.Tools, s.All = append(s.Tools, tool), append(s.All, tool)
+	}
+}
+
+var routes = map[guard.Method]action.Route{
+	guard.List:      {Method: http.MethodGet},
+	guard.Read:      {Method: http.MethodGet, Path: "/{id}"},
+	guard.Create:    {Method: http.MethodPost, Status: http.StatusCreated},
+	guard.Update:    {Method: http.MethodPatch, Path: "/{id}"},
+	guard.Delete:    {Method: http.MethodDelete, Path: "/{id}", Status: http.StatusNoContent},
+	guard.Aggregate: {Method: http.MethodGet, Path: "/_aggregate"},
+}
+
+func (s *Set) addRoutes(t *table) {
+	for _, method := range t.Routes {
+		route := routes[method]
+		route.Path, route.Action = t.REST.Value+route.Path, t.actions[method]
+		if s.Routes = append(s.Routes, route); route.Action.Kind != action.Tool {
+			s.All = append(s.All, route.Action)
+		}
+	}
+}
+
+// Method makes a tool of one method, whether or not the model publishes it. It is nil if there is no
+// such model or method, or if the method has no rules for anyone.
+func (s *Set) Method(modelName, method string) *action.Action {
+	t, m := s.tables[modelName], guard.Method(method)
+	if t == nil || !slices.Contains(guard.Methods, m) || m.NeedsKey() && len(t.Policy.Key) == 0 {
+		return nil
+	}
+	if p := t.Policy; p.Rules.Of(m) == nil && p.Sessions.Of(m) == nil && p.Granted.Of(m) == nil {
+		return nil
+	}
+	tool := t.action(m)
+	tool.Kind = action.Tool
+	return tool
+}

@@ -1,0 +1,80 @@
+package crud
+
+import (
+	"fmt"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+func (t *table) facts(method guard.Method) action.Facts {
+	facts := action.Facts{
+		Origin: "model", Sources: t.Sources, Access: t.Policy.Rules.Of(method).String(),
+		Explain: func(who *caller.Caller) []action.Explanation { return t.explain(who, method) },
+	}
+	facts.Read(t.Policy.Table.Name)
+	switch {
+	case method.Writes():
+		facts.Write(t.Policy.Table.Name)
+	case method != guard.Aggregate:
+		for _, path := range t.Populate {
+			facts.Read(path.Target.Table.Name)
+		}
+	}
+	return facts
+}
+
+// explain shows a call with no arguments but its id.
+func (t *table) explain(who *caller.Caller, method guard.Method) []action.Explanation {
+	var explained []action.Explanation
+	add := func(name string, statement db.SQL, notes ...string) {
+		explained = append(explained, action.Explanation{Name: name, SQL: statement.String(), Notes: notes})
+	}
+	var links []*link
+	switch rules := t.verdicts(who, method); method {
+	case guard.List:
+		l, _ := t.listing(who, nil) // only arguments can be at fault
+		links = l.links
+		add("page", l.statement(), rules...)
+		add("total", l.count(), "runs only if the page does not show where the rows end")
+	case guard.Aggregate:
+		s, _ := t.summary(who, nil)
+		add("groups", s.statement(t.env.Limits.Rows+1), rules...)
+	case guard.Read:
+		relation := t.Policy.Lookup(who, method, t.sampleKey())
+		p := t.project(who, relation, nil, false, new(faults))
+		links = p.links
+		add("row", lookup(p, relation), rules...)
+	case guard.Create:
+		add("create", db.Format("INSERT INTO ? …", t.Policy.Table.SQL()), append(rules, "the new row must pass these, or the write is rolled back")...)
+	default:
+		add("find", t.Policy.Lookup(who, method, t.sampleKey()).SQL(), append(rules, "the "+string(method)+" touches only the row that this finds")...)
+	}
+	for _, l := range links {
+		add("populate "+l.Name, l.statement(), "runs once, with the keys of all rows in its list")
+	}
+	return explained
+}
+
+func (t *table) sampleKey() (key guard.Key) {
+	for _, column := range t.Policy.Key {
+		key = append(key, value.Text("<"+column.Name+">"))
+	}
+	return key
+}
+
+func (t *table) verdicts(who *caller.Caller, method guard.Method) (notes []string) {
+	for _, verdict := range t.Policy.Explain(who, method) {
+		outcome := "depends on the row"
+		if verdict.Left.IsAllow() {
+			outcome = "allows every row"
+		} else if verdict.Left.IsDeny() {
+			outcome = "denies every row"
+		}
+		notes = append(notes, fmt.Sprintf("%s: %s (%s)", verdict.Name, verdict.Rule, outcome))
+	}
+	return notes
+}

@@ -1,0 +1,154 @@
+package crud
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/declare/model"
+	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// The arguments. Each is a pattern, which a model fits to its caller.
+var (
+	filterArgument = input.Field{Name: "filter", Type: input.Object, Open: true, Description: "Conditions, all of which must hold. " +
+		`Give a field its exact value, or operators, as in {"$gte": 1, "$lt": 5}: ` + strings.Join(operators, " ") +
+		`. Join filters with {"$or": […]} and {"$and": […]}.`}
+	sortArgument     = input.Field{Name: "sort", Type: input.String, Description: "Fields to sort by, with commas between. A leading - sorts downwards, as in -a,b."}
+	limitArgument    = input.Field{Name: "limit", Type: input.Integer, Min: value.Int(1), Description: "The rows on a page."}
+	pageArgument     = input.Field{Name: "page", Type: input.Integer, Min: value.Int(1), Default: value.Int(1)}
+	fieldsArgument   = namesArgument("fields", "The only fields to give. A list gives binary fields only if they are named here.")
+	populateArgument = input.Field{Name: "populate", Type: input.String, Description: "The paths whose related rows to include, with commas between, or none. The default is all"}
+	clearArgument    = namesArgument("clear", "Fields to set to null.")
+	groupByArgument  = namesArgument("groupBy", "Fields whose values make the groups. With none, all rows are one group.")
+	metricsArgument  = namesArgument("metrics", "What to work out: count (the default), or sum:FIELD, avg:FIELD, min:FIELD, max:FIELD or count:FIELD.")
+)
+
+func namesArgument(name, description string) input.Field {
+	return input.Field{Name: name, Type: input.Array, Items: &input.Field{Type: input.String}, Description: description}
+}
+
+// withChoice adds an argument that takes some of these names, unless there are none.
+func withChoice(arguments input.Fields, pattern input.Field, names []string) input.Fields {
+	if len(names) == 0 {
+		return arguments
+	}
+	pattern.Items = &input.Field{Type: input.String, Enum: value.Texts(names)}
+	return append(arguments, &pattern)
+}
+
+func (t *table) listInput(who *caller.Caller) input.Fields {
+	limit := limitArgument
+	limit.Default, limit.Description = value.Int(t.pageSize()), fmt.Sprintf("The rows on a page. More than %d gives %[1]d.", t.pageSize())
+	return t.withProjection(append(t.filterInput(who), &sortArgument, &limit, &pageArgument), who)
+}
+
+func (t *table) readInput(who *caller.Caller) input.Fields {
+	return t.withProjection(input.Fields{t.idInput(who)}, who)
+}
+
+func (t *table) deleteInput(who *caller.Caller) input.Fields { return input.Fields{t.idInput(who)} }
+
+func (t *table) aggregateInput(who *caller.Caller) input.Fields {
+	return append(withChoice(t.filterInput(who), groupByArgument, t.readable(who).aliases()), &metricsArgument)
+}
+
+// filterInput gives its fields no type, since each takes a value or an object of operators.
+func (t *table) filterInput(who *caller.Caller) input.Fields {
+	filter := filterArgument
+	for _, f := range t.filterable(who) {
+		filter.Fields = append(filter.Fields, &input.Field{Name: f.alias, Type: input.Any, Nullable: true, Description: f.describe()})
+	}
+	if filter.Fields == nil {
+		return nil
+	}
+	return input.Fields{&filter}
+}
+
+func (f field) describe() string {
+	description := f.Type.Kind.String()
+	if f.Type.Labels != nil {
+		description = "one of " + listed(f.Type.Labels)
+	}
+	if f.Comment != "" {
+		description += ": " + f.Comment
+	}
+	return description
+}
+
+// withProjection adds the arguments that say what a result holds.
+func (t *table) withProjection(arguments input.Fields, who *caller.Caller) input.Fields {
+	names, paths := t.readable(who).aliases(), t.Paths(who)
+	for _, path := range paths {
+		if path.Many {
+			names = append(names, path.Name)
+		}
+	}
+	if arguments = withChoice(arguments, fieldsArgument, names); len(paths) == 0 {
+		return arguments
+	}
+	populate := populateArgument
+	populate.Description += ": " + listed(pathNames(paths)) + "."
+	return append(arguments, &populate)
+}
+
+// idInput has the key's types and none of the author's bounds, which an older row may break.
+func (t *table) idInput(who *caller.Caller) *input.Field {
+	parts := make(input.Fields, len(t.Policy.Key))
+	for i, column := range t.Policy.Key {
+		parts[i] = asStored(input.For(t.Columns.Named(column.Name).Alias, column.Type), column.Type)
+		parts[i].Required = true
+	}
+	if len(parts) == 1 {
+		if parts[0].Name != "id" && t.Policy.Gate(who, guard.Read) == nil {
+			parts[0].Description = "The row's " + parts[0].Name + "."
+		}
+		parts[0].Name = "id"
+		return parts[0]
+	}
+	id := &input.Field{Name: "id", Type: input.Object, Required: true, Fields: parts}
+	if who.Via == caller.ViaREST {
+		id.Description = "The row's " + strings.Join(parts.Names(), ",") + ", or a JSON object of them."
+	}
+	return id
+}
+
+// asStored is a copy of a field. For a column that has no type it takes a value as it is, and not as JSON.
+func asStored(f *input.Field, of value.Type) *input.Field {
+	copied := *f
+	if of.Kind == value.KindUnknown && f.Type == input.JSON {
+		copied.Type = input.Any
+	}
+	return &copied
+}
+
+func (t *table) writable(who *caller.Caller, method guard.Method) model.Columns {
+	writable := t.Policy.Writable(who, method)
+	return slices.DeleteFunc(slices.Clone(t.Columns), func(column *model.Column) bool { return !slices.Contains(writable, column.Column) })
+}
+
+func (t *table) createInput(who *caller.Caller) (arguments input.Fields) {
+	for _, column := range t.writable(who, guard.Create) {
+		f := asStored(column.Input, column.Type)
+		f.Nullable = column.Clearable && (f.Nullable || who.Via == caller.ViaREST)
+		arguments = append(arguments, f)
+	}
+	return arguments
+}
+
+// updateInput takes null as a value over REST alone: a model sends it for whatever it leaves unset.
+func (t *table) updateInput(who *caller.Caller) input.Fields {
+	arguments := input.Fields{t.idInput(who)}
+	var clearable []string
+	for _, column := range t.writable(who, guard.Update) {
+		f := asStored(column.Change, column.Type)
+		f.Nullable = column.Clearable && who.Via == caller.ViaREST
+		if arguments = append(arguments, f); column.Clearable && (f.Allows == nil || f.Allows(who)) {
+			clearable = append(clearable, f.Name)
+		}
+	}
+	return withChoice(arguments, clearArgument, clearable)
+}

@@ -1,0 +1,71 @@
+package crud
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// behaviour is what makes one method differ from another.
+type behaviour struct {
+	// summary takes the model's name.
+	summary string
+	input   func(*table, *caller.Caller) input.Fields
+	// rewrite may be nil.
+	rewrite func(*table, *action.Call) (value.Object, error)
+	run     func(*table, context.Context, *action.Call, []byte) ([]byte, error)
+}
+
+var behaviours = map[guard.Method]behaviour{
+	guard.List: {
+		"List the %s rows that you may see, a page at a time. Gives data, more, page and total.",
+		(*table).listInput, (*table).rewriteList, (*table).list,
+	},
+	guard.Read:   {"Read one %s by its id.", (*table).readInput, (*table).rewriteOne, (*table).read},
+	guard.Create: {"Create one %s, and give it back.", (*table).createInput, nil, (*table).create},
+	guard.Update: {
+		"Change one %s by its id, and give it back. Fields that are not sent stay as they are.",
+		(*table).updateInput, (*table).rewriteUpdate, (*table).update,
+	},
+	guard.Delete: {"Delete one %s by its id.", (*table).deleteInput, (*table).rewriteOne, (*table).delete},
+	guard.Aggregate: {
+		"Count, sum or average the %s rows that you may see, as a whole or by group.",
+		(*table).aggregateInput, (*table).rewriteAggregate, (*table).aggregate,
+	},
+}
+
+func (t *table) action(method guard.Method) *action.Action {
+	b := behaviours[method]
+	a := annotated(method)
+	a.Name, a.Kind, a.Pos, a.Model = t.ToolPrefix+"_"+string(method), action.Endpoint, t.Pos, t.Name
+	a.Description = strings.TrimSpace(fmt.Sprintf(b.summary, t.Name) + " " + t.Description)
+	if method == guard.Update && len(t.Policy.Set[method]) > 0 { // it may stamp the time
+		a.Idempotent = false
+	}
+	a.Gate = func(who *caller.Caller) error { return t.Policy.Gate(who, method) }
+	a.Input = func(who *caller.Caller) input.Fields { return b.input(t, who) }
+	a.Output = func(who *caller.Caller) input.Fields { return t.output(who, method) }
+	if b.rewrite != nil {
+		a.Rewrite = func(call *action.Call) (value.Object, error) { return b.rewrite(t, call) }
+	}
+	a.Run = func(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
+		return b.run(t, ctx, call, dst)
+	}
+	a.Facts = t.facts(method)
+	return a
+}
+
+func annotated(method guard.Method) *action.Action {
+	return &action.Action{
+		Method:      string(method),
+		ReadOnly:    !method.Writes(),
+		Destructive: method == guard.Update || method == guard.Delete,
+		Idempotent:  method != guard.Create,
+	}
+}

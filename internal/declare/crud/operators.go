@@ -1,0 +1,195 @@
+package crud
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tranquil/tranquil/internal/auth/rule"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+var operators = []string{"$eq", "$ne", "$gt", "$gte", "$lt", "$lte", "$in", "$nin", "$all", "$size", "$exists", "$regex", "$options"}
+
+var inequalities = map[string]string{"$gt": "? > ?", "$gte": "? >= ?", "$lt": "? < ?", "$lte": "? <= ?"}
+
+func (f field) isText() bool {
+	return slices.Contains([]value.Kind{value.KindText, value.KindUUID, value.KindOpaque, value.KindUnknown}, f.Type.Kind)
+}
+
+func (f field) holdsItems() bool {
+	return f.Type.Kind == value.KindList || f.Type.Kind == value.KindJSON
+}
+
+// comparison tests one field. Its errors complete a sentence about the operand.
+type comparison struct {
+	dialect db.Dialect
+	field
+}
+
+func (c comparison) by(operator string, operand, options value.Value) (rule.Predicate, error) {
+	switch operator {
+	case "$eq":
+		return c.equal(operand)
+	case "$ne":
+		return negated(c.equal(operand))
+	case "$gt", "$gte", "$lt", "$lte":
+		return c.unequal(inequalities[operator], operand)
+	case "$in":
+		return c.among(operand)
+	case "$nin":
+		return negated(c.among(operand))
+	case "$all":
+		return c.hasAll(operand)
+	case "$size":
+		return c.hasSize(operand)
+	case "$exists":
+		return c.exists(operand)
+	case "$regex":
+		return c.matches(operand, options)
+	default:
+		return rule.Deny(), errors.New("is not an operator; allowed: " + listed(operators))
+	}
+}
+
+// negated also holds for a null.
+func negated(p rule.Predicate, err error) (rule.Predicate, error) { return p.Not(), err }
+
+// needed is Convert for an operand that cannot be null.
+func needed(operand value.Value, to value.Type) (value.Value, error) {
+	v, err := value.Convert(operand, to)
+	if err == nil && v == nil {
+		return nil, errors.New("must not be null")
+	}
+	return v, err
+}
+
+// unscaled lets an operand have more decimal places than the column.
+func (c comparison) unscaled() value.Type {
+	t := c.Type
+	t.HasScale, t.Scale = false, 0
+	return t
+}
+
+func (c comparison) operand(sent value.Value) (value.Value, error) {
+	if kind := value.KindOf(sent); c.Type.Kind == value.KindUnknown && (kind == value.KindList || kind == value.KindObject) {
+		return nil, errors.New("must be a single value")
+	}
+	return needed(sent, c.unscaled())
+}
+
+func (c comparison) bound(v value.Value) db.SQL {
+	return c.dialect.Comparable(db.BindAs(v, c.unscaled()), c.unscaled())
+}
+
+func (c comparison) isNull() rule.Predicate { return rule.Where(db.Format("(?) IS NULL", c.SQL)) }
+
+func (c comparison) equal(sent value.Value) (rule.Predicate, error) {
+	if sent == nil {
+		return c.isNull(), nil
+	}
+	v, err := c.operand(sent)
+	return rule.Where(db.Format("? = ?", c.dialect.Comparable(c.SQL, c.Type), c.bound(v))), err
+}
+
+func (c comparison) unequal(pattern string, sent value.Value) (rule.Predicate, error) {
+	if c.holdsItems() {
+		return rule.Deny(), errors.New("does not apply to arrays or JSON")
+	}
+	v, err := c.operand(sent)
+	return rule.Where(db.Format(pattern, c.dialect.Ranked(c.SQL, c.Column.Column), c.bound(v))), err
+}
+
+func itemsOf(sent value.Value) (value.List, error) {
+	v, err := needed(sent, value.KindList.Type())
+	items, _ := v.(value.List)
+	if len(items) > maxItems {
+		return nil, fmt.Errorf("must have at most %d items", maxItems)
+	}
+	return items, err
+}
+
+func (c comparison) among(sent value.Value) (rule.Predicate, error) {
+	items, err := itemsOf(sent)
+	holds, possible := rule.Deny(), make(value.List, 0, len(items))
+	for i, item := range items {
+		if item == nil {
+			holds = c.isNull()
+			continue
+		}
+		v, err := c.operand(item)
+		if err != nil {
+			return rule.Deny(), fmt.Errorf("item %d %w", i, err)
+		}
+		if v, err = value.Convert(v, c.Type); err == nil { // else it has more places than any value of the column
+			possible = append(possible, v)
+		}
+	}
+	if len(possible) > 0 {
+		holds = holds.Or(rule.Where(c.dialect.In(c.SQL, c.Type, possible)))
+	}
+	return holds, err
+}
+
+var errHoldsNoItems = errors.New("applies only to arrays and JSON")
+
+// hasAll matches nothing for an empty list, as $in does.
+func (c comparison) hasAll(sent value.Value) (rule.Predicate, error) {
+	if !c.holdsItems() {
+		return rule.Deny(), errHoldsNoItems
+	}
+	items, err := itemsOf(sent)
+	for i := 0; i < len(items) && c.Type.Kind == value.KindList; i++ {
+		if items[i], err = value.Convert(items[i], c.Type.ItemType()); err != nil {
+			return rule.Deny(), fmt.Errorf("item %d %w", i, err)
+		}
+	}
+	return rule.If(len(items) > 0).And(rule.Where(c.dialect.HasAll(c.SQL, c.Column.Column, items))), err
+}
+
+func (c comparison) hasSize(sent value.Value) (rule.Predicate, error) {
+	if !c.holdsItems() {
+		return rule.Deny(), errHoldsNoItems
+	}
+	size, err := needed(sent, value.KindInt.Type())
+	if n, _ := size.(value.Int); n < 0 {
+		return rule.Deny(), errors.New("must be at least 0")
+	}
+	return rule.Where(db.Format("? = ?", c.dialect.Size(c.SQL, c.Column.Column), db.Bind(size))), err
+}
+
+func (c comparison) exists(sent value.Value) (rule.Predicate, error) {
+	wanted, err := needed(sent, value.KindBool.Type())
+	if wanted == value.Bool(true) {
+		return rule.Where(db.Format("(?) IS NOT NULL", c.SQL)), nil
+	}
+	return c.isNull(), err
+}
+
+func (c comparison) matches(sent, options value.Value) (rule.Predicate, error) {
+	v, err := needed(sent, value.KindText.Type())
+	pattern, flags := value.String(v), value.String(options)
+	switch {
+	case err != nil:
+		return rule.Deny(), err
+	case !c.isText():
+		return rule.Deny(), errors.New("applies only to text")
+	case utf8.RuneCountInString(pattern) > maxRegexLength:
+		return rule.Deny(), fmt.Errorf("must have at most %d characters", maxRegexLength)
+	case strings.Trim(flags, "ims") != "":
+		return rule.Deny(), errors.New("takes only i, m and s as its $options")
+	}
+	for _, flag := range []string{"m", "s"} {
+		if strings.Contains(flags, flag) {
+			pattern = "(?" + flag + ")" + pattern
+		}
+	}
+	matches, err := c.dialect.Matches(c.SQL, pattern, strings.Contains(flags, "i"))
+	if err != nil {
+		return rule.Deny(), fmt.Errorf("cannot be used: %w", err)
+	}
+	return rule.Where(matches), nil
+}

@@ -1,0 +1,61 @@
+package crud
+
+import (
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/input"
+)
+
+// output describes a result for OpenAPI alone. An MCP client refuses a result that fails its schema,
+// as a SQLite value that does not fit its column would.
+func (t *table) output(who *caller.Caller, method guard.Method) input.Fields {
+	if who.Via != caller.ViaREST || t.shaper(who) != nil {
+		return nil
+	}
+	row := objectOf(t.readable(who))
+	if !method.Writes() {
+		addPaths(row, t, who)
+	}
+	switch method {
+	case guard.List:
+		return input.Fields{
+			arrayOf("data", row),
+			{Name: "more", Type: input.Boolean, Required: true},
+			{Name: "page", Type: input.Integer, Required: true},
+			{Name: "total", Type: input.Integer, Required: true},
+		}
+	case guard.Aggregate:
+		return input.Fields{arrayOf("data", objectOf(nil))}
+	case guard.Delete:
+		return input.Fields{{Name: "success", Type: input.Boolean, Required: true}}
+	default:
+		return input.Fields{row}
+	}
+}
+
+func objectOf(members fields) *input.Field {
+	object := &input.Field{Name: "data", Type: input.Object, Required: true}
+	for _, f := range members {
+		member := input.For(f.alias, f.Type)
+		member.Description = f.Comment
+		object.Fields = append(object.Fields, member)
+	}
+	return object
+}
+
+func arrayOf(name string, items *input.Field) *input.Field {
+	return &input.Field{Name: name, Type: input.Array, Required: true, Items: items}
+}
+
+func addPaths(row *input.Field, t *table, who *caller.Caller) {
+	for _, path := range t.Paths(who) {
+		shown := shownBy(path, path.Relation(who))
+		if !path.Many {
+			*row.Fields.Find(path.Name) = input.Field{Name: path.Name, Type: input.Any, Description: "The related row (" + shown.String() + "), or else its key."}
+			continue
+		}
+		many := arrayOf(path.Name, objectOf(shown))
+		many.Required = false
+		row.Fields = append(row.Fields, many)
+	}
+}

@@ -1,0 +1,139 @@
+package crud
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/auth/rule"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/declare/model"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// link is a populate path at work in one call.
+type link struct {
+	*model.Populate
+	target guard.Relation
+	shown  fields
+	sort   []model.Order
+	// own and theirs are the two sides of the join. The side that refers is taken as the caller sees
+	// it, so that a key which reads as null leads nowhere.
+	own, theirs []db.SQL
+
+	wanted map[string]*related
+	// keys holds the wanted values of each column of Theirs.
+	keys []value.List
+}
+
+// related is the JSON of the rows for one key, with commas between.
+type related struct {
+	// text is not kept once the result is sure to be too large. Its size is still counted.
+	text []byte
+	size int
+}
+
+func (t *table) link(who *caller.Caller, relation guard.Relation, path *model.Populate) *link {
+	l := &link{Populate: path, target: path.Relation(who), wanted: map[string]*related{}, keys: make([]value.List, len(path.Own))}
+	l.shown = shownBy(path, l.target)
+	if other := t.set.tables[path.Target.Name]; other != nil && other.Policy == path.Target {
+		l.sort = other.Sort
+	}
+	for i := range path.Own {
+		if path.Many {
+			l.own, l.theirs = append(l.own, t.Policy.Stored(path.Own[i])), append(l.theirs, l.target.Column(path.Theirs[i].Name).SQL)
+		} else {
+			l.own, l.theirs = append(l.own, relation.Column(path.Own[i].Name).SQL), append(l.theirs, path.Target.Stored(path.Theirs[i]))
+		}
+	}
+	return l
+}
+
+// shownBy leaves binary columns out, as a list does, unless the path picks its fields.
+func shownBy(path *model.Populate, target guard.Relation) fields {
+	shown := seenOf(path.Fields, target.Columns)
+	if len(path.Fields) < len(path.Target.Table.Columns) {
+		return shown
+	}
+	return slices.DeleteFunc(shown, func(f field) bool { return f.isBinary() && !path.Target.IsKey(f.Column.Column) })
+}
+
+// keyAt reads the join's columns from a row, in the target's types. It gives nil if they can match nothing.
+func (l *link) keyAt(row db.Row, column int) (key value.List) {
+	for i, theirs := range l.Theirs {
+		part, err := value.Convert(row.Value(column+i), theirs.Type)
+		if err != nil || part == nil {
+			return nil
+		}
+		key = append(key, part)
+	}
+	return key
+}
+
+// want notes that a row needs its related rows.
+func (l *link) want(row db.Row, column int) *related {
+	key := l.keyAt(row, column)
+	if key == nil {
+		return nil
+	}
+	name := value.String(key)
+	if l.wanted[name] == nil {
+		l.wanted[name] = new(related)
+		for i, part := range key {
+			l.keys[i] = append(l.keys[i], part)
+		}
+	}
+	return l.wanted[name]
+}
+
+// statement selects the shown fields and the join's columns. For a composite key it may find more
+// rows than are wanted.
+func (l *link) statement() db.SQL {
+	target, list := l.target, append(l.shown.expressions(), l.theirs...)
+	for i, column := range l.Theirs {
+		target.Where = target.Where.And(rule.Where(l.Target.Dialect().In(l.theirs[i], column.Type, l.keys[i])))
+	}
+	if !l.Many {
+		return db.Format("SELECT ? ?", db.Join(", ", list...), target.From())
+	}
+	return db.Format("SELECT * FROM (SELECT ?, row_number() OVER (PARTITION BY ? ?) AS place ?) AS related WHERE place <= ? ORDER BY place",
+		numbered(list), db.Join(", ", l.theirs...), orderBy(target, l.sort), target.From(), literal(l.Limit))
+}
+
+func (l *link) fetch(ctx context.Context, from db.Reader, budget int) error {
+	if len(l.wanted) == 0 || l.target.IsBlind() {
+		return nil
+	}
+	var text []byte
+	return from.Query(ctx, l.statement(), func(row db.Row) error {
+		found := l.wanted[value.String(l.keyAt(row, len(l.shown)))]
+		if found == nil || found.size > 0 && !l.Many {
+			return nil
+		}
+		if text = text[:0]; found.size > 0 {
+			text = append(text, ',')
+		}
+		text = l.shown.append(text, row)
+		found.size += len(text)
+		if budget -= len(text); budget >= 0 {
+			found.text = append(found.text, text...)
+		}
+		return nil
+	})
+}
+
+// numbered names the columns of a subquery as cell does.
+func numbered(expressions []db.SQL) db.SQL {
+	list := make([]db.SQL, len(expressions))
+	for i, expression := range expressions {
+		list[i] = db.Format("? AS ?", expression, cell(i))
+	}
+	return db.Join(", ", list...)
+}
+
+func cell(i int) db.SQL { return db.Raw(db.OwnPrefix + "cell" + strconv.Itoa(i)) }
+
+// literal is for a LIMIT, which costs a plan of its own when it is bound.
+func literal(n int) db.SQL { return db.Raw(strconv.Itoa(n)) }

@@ -1,0 +1,65 @@
+package crud
+
+import (
+	"context"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// idOf is a call's id as the guard takes it, with a composite one's parts under their columns' names.
+func (t *table) idOf(call *action.Call) value.Value {
+	id := call.Params.Get("id")
+	parts, isComposite := id.(value.Object)
+	if !isComposite || len(t.Policy.Key) == 1 {
+		return id
+	}
+	named := make(value.Object, len(parts))
+	for i, part := range parts {
+		named[i] = value.Member{Name: t.Columns.Aliased(part.Name).Name, Value: part.Value}
+	}
+	return named
+}
+
+// lookup asks for two rows, since a view's key need not be unique.
+func lookup(p projection, relation guard.Relation) db.SQL {
+	return db.Format("SELECT ? ? LIMIT 2", p.selectList(), relation.From())
+}
+
+func (t *table) read(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
+	key, err := t.Policy.ParseKey(t.idOf(call))
+	if err != nil {
+		return nil, err
+	}
+	var problems faults
+	relation := t.Policy.Lookup(call.Caller, guard.Read, key)
+	found := newRows(t.project(call.Caller, relation, call.Params, false, &problems), append(dst, `{"data":`...), t.budget(call.Caller)-len(`{"data":}`))
+	if problems != nil {
+		return nil, problems.err()
+	}
+	fill := func(from db.Reader) error {
+		if err := from.Query(ctx, lookup(found.projection, relation), found.add); err != nil {
+			return err
+		}
+		return found.populate(ctx, from)
+	}
+	if len(found.links) == 0 {
+		err = fill(t.env.Engine)
+	} else {
+		err = t.env.Engine.Read(ctx, fill)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case len(found.ends) == 0:
+		return nil, t.Policy.NotFound(guard.Read)
+	case len(found.ends) > 1:
+		return nil, fault.New(fault.Conflict, "More than one %s has this id.", t.Name)
+	case found.fitting() == 0:
+		return nil, rowTooLarge(t.budget(call.Caller))
+	}
+	return t.shaped(ctx, call, guard.Read, append(found.finish(), '}'), len(dst))
+}

@@ -1,0 +1,117 @@
+package crud
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// respelled lets each argument that holds names be either an array or text with commas.
+func respelled(sent value.Object) value.Object {
+	arguments := slices.Clone(sent)
+	for i, argument := range arguments {
+		if kind := value.KindOf(argument.Value); kind != value.KindText && kind != value.KindList {
+			continue
+		}
+		names := parsedOnce(argument.Value, value.KindList)
+		switch argument.Name {
+		case fieldsArgument.Name, clearArgument.Name, groupByArgument.Name, metricsArgument.Name:
+			arguments[i].Value = value.Texts(words(names))
+		case sortArgument.Name, populateArgument.Name:
+			arguments[i].Value = value.Text(strings.Join(words(names), ","))
+			if list, isList := names.(value.List); isList && len(list) == 0 && argument.Name == populateArgument.Name {
+				arguments[i].Value = value.Text(noPaths)
+			}
+		}
+	}
+	return arguments
+}
+
+// parsedOnce gives the array or object that a string holds, and anything else as it is.
+func parsedOnce(v value.Value, kind value.Kind) value.Value {
+	if converted, err := value.Convert(v, kind.Type()); err == nil {
+		return converted
+	}
+	return v
+}
+
+func (t *table) rewriteList(call *action.Call) (value.Object, error) {
+	return t.gatherFilter(call, []string{"filter", "sort", "limit", "page", "fields", "populate"})
+}
+
+func (t *table) rewriteAggregate(call *action.Call) (value.Object, error) {
+	return t.gatherFilter(call, []string{"filter", "groupBy", "metrics"})
+}
+
+// gatherFilter moves into filter the conditions that were sent beside the method's own arguments.
+func (t *table) gatherFilter(call *action.Call, own []string) (value.Object, error) {
+	var arguments, conditions value.Object
+	var problems faults
+	filterable := t.filterable(call.Caller)
+	for _, argument := range respelled(call.Arguments) {
+		f, isField := filterable.find(argument.Name)
+		switch {
+		case slices.Contains(own, argument.Name):
+			arguments = append(arguments, argument)
+		case !isField && (len(filterable) == 0 || argument.Name != "$and" && argument.Name != "$or"):
+			problems.add(argument.Name, "is unknown; the arguments are "+listed(own)+", and the fields of a filter: "+filterable.String())
+		case argument.Value == nil: // an option left unset
+		case isField && call.Caller.Via == caller.ViaREST && value.KindOf(argument.Value) == value.KindList && !f.holdsItems():
+			conditions.Set(f.alias, value.Object{{Name: "$in", Value: argument.Value}}) // ?a=1&a=2
+		default:
+			conditions = append(conditions, argument)
+		}
+	}
+	if conditions != nil {
+		switch filter := parsedOnce(arguments.Get("filter"), value.KindObject).(type) {
+		case value.Object:
+			arguments.Set("filter", joined(filter, conditions))
+		default:
+			if value.String(filter) == "" {
+				arguments.Set("filter", conditions)
+			}
+		}
+	}
+	return arguments, problems.err()
+}
+
+func joined(a, b value.Object) value.Object {
+	if len(a.Without(b.Names()...)) < len(a) {
+		return value.Object{{Name: "$and", Value: value.List{a, b}}}
+	}
+	return slices.Concat(a, b)
+}
+
+// rewriteOne also reads a composite id as it stands in a path: its parts in order, with commas between.
+func (t *table) rewriteOne(call *action.Call) (value.Object, error) {
+	arguments, key := respelled(call.Arguments), t.Policy.Key
+	id, isText := parsedOnce(arguments.Get("id"), value.KindObject).(value.Text)
+	if parts := strings.Split(string(id), ","); isText && len(key) > 1 && len(parts) == len(key) && call.Caller.Via == caller.ViaREST {
+		object := make(value.Object, len(key))
+		for i, column := range key {
+			object[i] = value.Member{Name: t.Columns.Named(column.Name).Alias, Value: value.Text(parts[i])}
+		}
+		arguments.Set("id", object)
+	}
+	return arguments, nil
+}
+
+// rewriteUpdate refuses over REST, where null clears, a null that cannot.
+func (t *table) rewriteUpdate(call *action.Call) (value.Object, error) {
+	var problems faults
+	if call.Caller.Via == caller.ViaREST {
+		for _, column := range t.writable(call.Caller, guard.Update) {
+			if v, sent := call.Arguments.Lookup(column.Alias); sent && v == nil && !column.Clearable {
+				problems.add(column.Alias, "must not be null")
+			}
+		}
+	}
+	if problems != nil {
+		return nil, problems.err()
+	}
+	return t.rewriteOne(call)
+}

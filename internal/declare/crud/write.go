@@ -1,0 +1,96 @@
+package crud
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+func (t *table) create(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
+	values := t.valuesOf(call.Params)
+	return t.write(ctx, call, guard.Create, dst, func(writer guard.Writer) (guard.Written, error) {
+		return t.Policy.Create(ctx, writer, values)
+	})
+}
+
+func (t *table) update(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
+	values := t.valuesOf(call.Params.Without("id", "clear"))
+	for _, alias := range words(call.Params.Get("clear")) {
+		if call.Params.Get(alias) != nil {
+			return nil, fault.Invalid(fault.Field{Name: alias, Message: "cannot both have a value and be in clear"})
+		}
+		values.Set(t.Columns.Aliased(alias).Name, nil)
+	}
+	return t.write(ctx, call, guard.Update, dst, func(writer guard.Writer) (guard.Written, error) {
+		return t.Policy.Update(ctx, writer, t.idOf(call), values)
+	})
+}
+
+func (t *table) delete(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
+	err := t.env.Engine.Write(ctx, func(tx db.Tx) error {
+		_, err := t.Policy.Delete(ctx, guard.Writer{Tx: tx, Caller: call.Caller}, t.idOf(call))
+		return err
+	})
+	if err != nil {
+		return nil, t.aliased(err)
+	}
+	return append(dst, `{"success":true}`...), nil
+}
+
+// valuesOf puts bound fields under their columns' names.
+func (t *table) valuesOf(params value.Object) value.Object {
+	values := make(value.Object, len(params))
+	for i, param := range params {
+		values[i] = value.Member{Name: t.Columns.Aliased(param.Name).Name, Value: param.Value}
+	}
+	return values
+}
+
+// write makes the whole result before it commits, so that no error follows a commit. A row that the
+// caller may write and not read comes back empty.
+func (t *table) write(ctx context.Context, call *action.Call, method guard.Method, dst []byte, apply func(guard.Writer) (guard.Written, error)) ([]byte, error) {
+	var result []byte
+	err := t.env.Engine.Write(ctx, func(tx db.Tx) error {
+		written, err := apply(guard.Writer{Tx: tx, Caller: call.Caller})
+		if err != nil {
+			return err
+		}
+		result = append(dst, `{"data":{`...)
+		for _, member := range written.Row {
+			result = value.AppendJSON(appendName(result, t.Columns.Named(member.Name).Alias), member.Value)
+		}
+		if result, err = t.shaped(ctx, call, method, append(result, "}}"...), len(dst)); err != nil {
+			return err
+		}
+		if limit := t.env.Limits.BytesFor(call.Caller); len(result)-len(dst) > limit {
+			return fault.New(fault.TooLarge, "The row would be larger than the %d bytes that a result may have. Nothing was written.", limit)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, t.aliased(err)
+	}
+	return result, nil
+}
+
+// aliased has an error about columns name them as callers do.
+func (t *table) aliased(err error) error {
+	failure := fault.From(err)
+	renamed := slices.Clone(failure.Fields)
+	for i, about := range renamed {
+		if column := t.Columns.Named(about.Name); column != nil && about.Name != "id" {
+			renamed[i].Name = column.Alias
+		}
+	}
+	if slices.Equal(renamed, failure.Fields) {
+		return err
+	}
+	told := fault.Invalid(renamed...).Because(err)
+	told.Code = failure.Code
+	return told
+}
