@@ -145,8 +145,8 @@ func (d dispatcher) run(ctx context.Context, call *action.Call, dst []byte) (_ [
 func (d dispatcher) argumentsFor(sent value.Object) (value.Object, error) {
 	shown := compactArguments[d.method]
 	arguments := slices.DeleteFunc(sent.Without("model"), func(argument value.Member) bool {
-		return shown.Find(argument.Name) != nil && slices.Contains([]string{"", "[]", "{}"}, value.String(argument.Value)) && argument.Name != "populate" ||
-			argument.Name == "populate" && value.String(argument.Value) == ""
+		option, text := shown.Find(argument.Name), value.String(argument.Value)
+		return option != nil && (text == "" || option.Type == input.Array && text == "[]" || option.Type == input.Object && text == "{}")
 	})
 	if shown.Find(valuesArgument.Name) == nil {
 		return arguments, nil

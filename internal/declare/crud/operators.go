@@ -85,6 +85,14 @@ func (c comparison) bound(v value.Value) db.SQL {
 	return c.dialect.Comparable(db.BindAs(v, c.unscaled()), c.unscaled())
 }
 
+// subject is the field in a form that has an equality, which a type such as point has only as text.
+func (c comparison) subject() db.SQL {
+	if c.Type.Kind == value.KindOpaque {
+		return c.dialect.Ranked(c.SQL, c.Column.Column)
+	}
+	return c.SQL
+}
+
 func (c comparison) isNull() rule.Predicate { return rule.Where(db.Format("(?) IS NULL", c.SQL)) }
 
 func (c comparison) equal(sent value.Value) (rule.Predicate, error) {
@@ -92,7 +100,7 @@ func (c comparison) equal(sent value.Value) (rule.Predicate, error) {
 		return c.isNull(), nil
 	}
 	v, err := c.operand(sent)
-	return rule.Where(db.Format("? = ?", c.dialect.Comparable(c.SQL, c.Type), c.bound(v))), err
+	return rule.Where(db.Format("? = ?", c.dialect.Comparable(c.subject(), c.Type), c.bound(v))), err
 }
 
 func (c comparison) unequal(pattern string, sent value.Value) (rule.Predicate, error) {
@@ -129,7 +137,7 @@ func (c comparison) among(sent value.Value) (rule.Predicate, error) {
 		}
 	}
 	if len(possible) > 0 {
-		holds = holds.Or(rule.Where(c.dialect.In(c.SQL, c.Type, possible)))
+		holds = holds.Or(rule.Where(c.dialect.In(c.subject(), c.Type, possible)))
 	}
 	return holds, err
 }

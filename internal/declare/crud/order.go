@@ -34,8 +34,8 @@ func orderBy(relation guard.Relation, sort []model.Order) db.SQL {
 	var terms []db.SQL
 	var settled []string
 	add := func(expression db.SQL, column *db.Column, descending bool) {
-		if !slices.Contains(settled, expression.Text+column.Name) {
-			terms, settled = append(terms, policy.Dialect().Ordered(expression, column, descending)), append(settled, expression.Text+column.Name)
+		if !slices.Contains(settled, expression.Text) {
+			terms, settled = append(terms, policy.Dialect().Ordered(expression, column, descending)), append(settled, expression.Text)
 		}
 	}
 	for _, term := range sort {

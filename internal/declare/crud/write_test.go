@@ -1,0 +1,71 @@
+package crud_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/db/dbtest"
+	"github.com/tranquil/tranquil/internal/declare/crud"
+	"github.com/tranquil/tranquil/internal/fault"
+)
+
+func (a *app) stored(d *dbtest.Database, query, want string) {
+	a.Helper()
+	if got := d.Text(query); got != want {
+		a.Errorf("%s: got %q, want %q", query, got, want)
+	}
+}
+
+func TestCreate(t *testing.T) {
+	eachTasks(t, crud.Env{}, func(a *app, d *dbtest.Database) {
+		a.gives(bob, "tasks_create", `{"title":"null","price":1.5,"rank":null,"due":""}`,
+			`{"data":{"id":5,"owner_id":"bob","helper_id":null,"title":"null","done":false,"rank":7,"price":"1.50","due":null,"tags":null,"card":null}}`)
+		a.call(annByREST, "tasks_create", `{"title":"by REST","rank":null,"done":null}`)
+		a.stored(d, "SELECT count(*) FROM tasks WHERE id = 6 AND rank IS NULL AND NOT done", "1")
+		a.refuses(ann, "tasks_create", `{"rank":"x"}`, fault.InvalidArguments, "title: is required; rank: must be an integer")
+		a.refuses(ann, "tasks_create", `{"title":"`+strings.Repeat("x", 21)+`"}`, fault.InvalidArguments, "at most 20")
+		for _, fixed := range []string{"id", "owner_id", "card"} {
+			a.refuses(ann, "tasks_create", `{"title":"a","`+fixed+`":"9"}`, fault.InvalidArguments, fixed+": is unknown")
+		}
+		a.refuses(ann, "tasks_create", `{"title":"a","helper_id":"zed"}`, fault.Conflict, "")
+		a.gives(ann, "notes_create", `{"task_id":1,"text":"unreadable","shared":false}`, `{"data":{}}`)
+		a.stored(d, "SELECT count(*) FROM notes", "6")
+	})
+}
+
+func TestUpdate(t *testing.T) {
+	eachTasks(t, crud.Env{}, func(a *app, d *dbtest.Database) {
+		a.call(ann, "tasks_update", `{"id":1,"done":true,"rank":null,"title":null,"clear":"price"}`)
+		a.stored(d, "SELECT title || rank FROM tasks WHERE id = 1 AND done AND price IS NULL", "buy milk2")
+		a.call(annByREST, "tasks_update", `{"id":"1","rank":null}`)
+		a.stored(d, "SELECT count(rank) FROM tasks WHERE id = 1", "0")
+		a.refuses(annByREST, "tasks_update", `{"id":1,"title":null}`, fault.InvalidArguments, "title: must not be null")
+		a.refuses(ann, "tasks_update", `{"id":1,"clear":["title"]}`, fault.InvalidArguments, "must be one of helper_id, rank")
+		a.refuses(ann, "tasks_update", `{"id":1,"rank":1,"clear":["rank"]}`, fault.InvalidArguments, "cannot both")
+		a.refuses(bob, "tasks_update", `{"id":1,"title":"mine"}`, fault.NotFound, "")
+		a.stored(d, "SELECT title FROM tasks WHERE id = 1", "buy milk")
+	})
+}
+
+func TestNoIDWidensAWrite(t *testing.T) {
+	eachTasks(t, crud.Env{}, func(a *app, d *dbtest.Database) {
+		for _, id := range []string{`null`, `""`, `{}`, `{"$ne":0}`, `"{\"$gt\":0}"`, `[1,2]`, `"1,2"`, `"1 OR 1=1"`, `true`, `1.5`} {
+			a.refuses(admin, "tasks_delete", `{"id":`+id+`}`, fault.InvalidArguments, "id: ")
+			a.refuses(annByREST, "tasks_update", `{"id":`+id+`,"title":"all"}`, fault.InvalidArguments, "id: ")
+		}
+		a.refuses(admin, "tasks_delete", `{"filter":{"done":true}}`, fault.InvalidArguments, "id: is required")
+		a.refuses(bob, "tasks_delete", `{"id":1}`, fault.NotFound, "")
+		a.stored(d, "SELECT count(*) FROM tasks WHERE title <> 'all'", "4")
+		a.gives(ann, "tasks_delete", `{"id":1}`, `{"success":true}`)
+		a.stored(d, "SELECT count(*) FROM tasks", "3")
+	})
+}
+
+func TestAWriteWhoseResultIsTooLargeIsRolledBack(t *testing.T) {
+	eachTasks(t, crud.Env{Limits: action.Limits{Rows: 10, ResultBytes: 300, Timeout: time.Minute}}, func(a *app, d *dbtest.Database) {
+		a.refuses(ann, "notes_create", `{"task_id":1,"shared":true,"text":"`+strings.Repeat("x", 300)+`"}`, fault.TooLarge, "Nothing was written")
+		a.stored(d, "SELECT count(*) FROM notes", "5")
+	})
+}
