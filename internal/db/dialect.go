@@ -15,6 +15,7 @@ type Dialect interface {
 	// Escapes reports whether a built-in name, in lower case, is that of a function or table-valued
 	// function that runs SQL, or reads files, catalogues or statistics.
 	Escapes(name string) bool
+	Tolerance() Tolerance
 
 	// Null is a NULL of a column's type that touches no table.
 	Null(column *Column) SQL
@@ -69,6 +70,18 @@ type Syntax struct {
 	NestedComments bool
 	// QuotedNamesKeepCase makes "Orders" another name than "orders".
 	QuotedNamesKeepCase bool
+}
+
+// Tolerance is what an engine can evaluate on any row without an error.
+type Tolerance struct {
+	// Operators holds operators, and Functions built-in functions in lower case.
+	Operators, Functions []string
+	// Casts says that any value can be cast to any type.
+	Casts bool
+	// Subqueries says that a subquery which stands for one value may have several rows.
+	Subqueries bool
+	// Patterns says that a LIKE pattern may end in its escape character.
+	Patterns bool
 }
 
 // Mask is a way to show that a value exists, and little of it.

@@ -21,7 +21,7 @@ const (
 	QuotedName
 	String
 	Number
-	// Operator is a run of operator characters, and Punctuation any other single one.
+	// Operator is made of operator characters, and Punctuation is any other single one.
 	Operator
 	Punctuation
 	// Bind is a db.Mark.
@@ -58,7 +58,11 @@ func Tokens(text string, syntax db.Syntax) []Token {
 	return tokens
 }
 
-const operatorCharacters = "+-*/<>=~!@#%^&|`?:"
+const (
+	standardOperatorCharacters = "+-*/<>="
+	otherOperatorCharacters    = "~!@#%^&|`?"
+	byteOrderMark              = "\uFEFF"
+)
 
 var (
 	number    = regexp.MustCompile(`^(0[xXoObB][0-9a-fA-F_]+|(\d[\d_]*(\.[\d_]*)?|\.\d[\d_]*)([eE][+-]?\d+)?)`)
@@ -75,6 +79,8 @@ func Next(text string, syntax db.Syntax) (kind Kind, length int) {
 		return Bind, 1
 	case isSpace(c):
 		return Space, span(text, 0, isSpace)
+	case syntax.BracketNames && strings.HasPrefix(text, byteOrderMark):
+		return Space, len(byteOrderMark)
 	case strings.HasPrefix(text, "--"):
 		// The engines differ on whether a lone carriage return ends it.
 		return LineComment, span(text, 0, func(c byte) bool { return c != '\n' && (c != '\r' || !syntax.DollarQuotes) })
@@ -82,16 +88,12 @@ func Next(text string, syntax db.Syntax) (kind Kind, length int) {
 		return blockComment(text, syntax.NestedComments)
 	case isDigit(c) || c == '.' && len(text) > 1 && isDigit(text[1]):
 		return Number, len(number.FindString(text))
-	case c == '$' || syntax.BracketNames && (c == '?' || c == ':' || c == '@'):
+	case c == '$' || syntax.BracketNames && (c == '?' || c == ':' || c == '@' || c == '#'):
 		return Placeholder, span(text, 1, isWordByte)
 	case isWordByte(c):
 		return Word, span(text, 0, isWordByte)
-	case isOperatorByte(c, syntax):
-		length = 1
-		for length < len(text) && isOperatorByte(text[length], syntax) && !strings.HasPrefix(text[length:], "--") && !strings.HasPrefix(text[length:], "/*") {
-			length++
-		}
-		return Operator, length
+	case strings.IndexByte(standardOperatorCharacters+otherOperatorCharacters+":", c) >= 0:
+		return Operator, operatorLength(text, syntax)
 	default:
 		return Punctuation, 1
 	}
@@ -186,6 +188,28 @@ func isWordByte(c byte) bool {
 	return isDigit(c) || c|0x20 >= 'a' && c|0x20 <= 'z' || c == '_' || c == '$' || c >= 0x80
 }
 
-func isOperatorByte(c byte, syntax db.Syntax) bool {
-	return strings.IndexByte(operatorCharacters, c) >= 0 && (!syntax.BracketNames || strings.IndexByte("?:@`", c) < 0)
+var fixedOperators = []string{"->>", "->", "||", "<=", ">=", "<>", "!=", "==", "<<", ">>", "::", ":="}
+
+func operatorLength(text string, syntax db.Syntax) int {
+	if !syntax.BracketNames && text[0] != ':' {
+		return freeOperatorLength(text)
+	}
+	for _, operator := range fixedOperators {
+		if strings.HasPrefix(text, operator) {
+			return len(operator)
+		}
+	}
+	return 1
+}
+
+// freeOperatorLength is for an engine in which users define operators. Any run of their characters is
+// one, up to a comment, and less its trailing signs if it has only the standard's characters.
+func freeOperatorLength(text string) int {
+	run := text[:len(text)-len(strings.TrimLeft(text, standardOperatorCharacters+otherOperatorCharacters))]
+	run, _, _ = strings.Cut(run, "--")
+	run, _, _ = strings.Cut(run, "/*")
+	if !strings.ContainsAny(run, otherOperatorCharacters) {
+		run = strings.TrimRight(run, "+-")
+	}
+	return max(len(run), 1)
 }

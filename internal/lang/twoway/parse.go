@@ -15,7 +15,6 @@ const maxNesting = 32
 
 type parser struct {
 	*Template
-	syntax   db.Syntax
 	scope    Scope
 	findings *lint.Findings
 
@@ -29,7 +28,7 @@ type parser struct {
 // Parse reads one statement. It returns nil after an error.
 func Parse(source lint.Text, syntax db.Syntax, scope Scope, findings *lint.Findings) *Template {
 	errorsBefore := findings.Errors()
-	p := &parser{Template: &Template{source: source}, syntax: syntax, scope: scope, findings: findings, tokens: sqltext.Tokens(source.Value, syntax)}
+	p := &parser{Template: &Template{source: source, syntax: syntax}, scope: scope, findings: findings, tokens: sqltext.Tokens(source.Value, syntax)}
 	p.checkTokens()
 	if findings.Errors() > errorsBefore {
 		return nil

@@ -36,6 +36,7 @@ type Template struct {
 	nodes    []node
 	roots    []string
 	branches []lint.Pos
+	syntax   db.Syntax
 	// fixed is the whole text, where that is the same for every call; binds are then its values.
 	fixed string
 	binds []*bind
@@ -57,6 +58,7 @@ type BranchObserver interface{ TookBranch(lint.Pos) }
 type node interface {
 	render(out *db.Builder, env expr.Env, observer BranchObserver) error
 	sample(s *sampler)
+	collect(c *collector)
 }
 
 type (

@@ -1,0 +1,98 @@
+package shadow
+
+import "slices"
+
+// exposure is how far the planner may move a piece of a statement ahead of the shadows' predicates.
+type exposure uint8
+
+const (
+	// sheltered is evaluated only on rows that have passed every condition, as the outermost select list is.
+	sheltered exposure = iota
+	// inlinable may be put into an outer query's condition, unless it is an aggregate's argument.
+	inlinable
+	// inCondition may be evaluated for any stored row.
+	inCondition
+)
+
+// aggregates see only rows that have passed their query's conditions. min and max are left out, since
+// with two arguments they are no aggregates on every engine.
+var aggregates = []string{
+	"array_agg", "avg", "bool_and", "bool_or", "count", "dense_rank", "every", "first_value", "group_concat", "json_agg", "json_group_array",
+	"json_group_object", "jsonb_agg", "lag", "last_value", "lead", "rank", "row_number", "string_agg", "sum", "total",
+}
+
+// scope is the statement, or what is inside a pair of parentheses.
+type scope struct {
+	// least is the exposure of the scope as a whole, and clause that of its current clause.
+	least, clause exposure
+	// hasClauses is false among a function's arguments, where FROM and the like mean something else.
+	hasClauses bool
+	// inTables says that the current clause lists tables.
+	inTables bool
+}
+
+func (sc scope) exposure() exposure { return max(sc.least, sc.clause) }
+
+// exposures gives the exposure of each word. Across seams the clauses cannot be told.
+func (s stream) exposures() []exposure {
+	if slices.ContainsFunc(s.words, word.isSeam) {
+		return slices.Repeat([]exposure{inCondition}, len(s.words))
+	}
+	exposures := make([]exposure, len(s.words))
+	scopes := []scope{{hasClauses: true}}
+	for i, w := range s.words {
+		current := &scopes[len(scopes)-1]
+		if current.hasClauses {
+			s.enterClause(i, current)
+		}
+		exposures[i] = current.exposure()
+		if w.is("(") {
+			scopes = append(scopes, s.inner(i, *current))
+		} else if w.is(")") && len(scopes) > 1 {
+			scopes = scopes[:len(scopes)-1]
+		}
+	}
+	return exposures
+}
+
+// enterClause shelters only after words that no engine takes for a name.
+func (s stream) enterClause(i int, sc *scope) {
+	switch {
+	case s.isKeyword(i, "where", "on") && !s.at(i-1).is("distinct"):
+		sc.clause, sc.inTables = inCondition, false
+	case s.isKeyword(i, "having"):
+		sc.clause, sc.inTables = inlinable, false
+	case s.isFromClause(i), s.isKeyword(i, "join"), s.at(i).is("with") && (i == 0 || sc.clause == sheltered && s.startsWith(i)):
+		sc.clause, sc.inTables = inlinable, true
+	case s.isKeyword(i, "using") && sc.clause == sheltered:
+		sc.clause, sc.inTables = inlinable, true
+	case s.isKeyword(i, "select", "limit", "returning"), s.isKeyword(i, "order", "group") && s.at(i+1).is("by"),
+		s.at(i).is("insert", "update") && s.at(i-1).is(")") && sc.inTables:
+		sc.clause, sc.inTables = sheltered, false
+	}
+}
+
+// startsWith tells the WITH of a query from that of a type or an ordinality.
+func (s stream) startsWith(i int) bool { return s.definesCTE(i+1) || s.at(i+1).is("recursive") }
+
+func (s stream) isFromClause(i int) bool {
+	return s.isKeyword(i, "from") && (!s.at(i-1).is("distinct") || !s.at(i-2).is("is", "not"))
+}
+
+// inner is the scope that the parenthesis at i opens.
+func (s stream) inner(i int, outer scope) scope {
+	isCall := s.at(i-1).isName() && !s.at(i-1).is(keywordsBeforeParenthesis...)
+	switch exposure := outer.exposure(); {
+	case outer.inTables && !isCall:
+		return scope{least: max(outer.least, inlinable), hasClauses: true, inTables: true}
+	case s.opensQuery(i) && exposure != sheltered: // it may be evaluated once for each hidden row
+		return scope{least: inCondition, hasClauses: true}
+	case s.opensQuery(i):
+		return scope{hasClauses: true}
+	case exposure == inlinable && !outer.inTables && s.at(i-1).is(aggregates...):
+		return scope{}
+	default:
+		// A query in two pairs of parentheses goes on in the outer pair, as in ((SELECT 1) UNION SELECT 2).
+		return scope{least: exposure, hasClauses: !isCall && s.at(i+1).is("(")}
+	}
+}

@@ -1,0 +1,15 @@
+package sqlite
+
+import "github.com/tranquil/tranquil/internal/db"
+
+// Tolerance leaves out abs and sum, which overflow, and all that reads JSON.
+func (dialect) Tolerance() db.Tolerance {
+	return db.Tolerance{
+		Operators: []string{"=", "==", "<>", "!=", "<", "<=", ">", ">=", "||", "+", "-", "*", "/", "%", "&", "|", "~", "<<", ">>"},
+		Functions: []string{
+			"coalesce", "count", "date", "datetime", "ifnull", "iif", "instr", "julianday", "length", "lower", "ltrim", "max", "min",
+			"nullif", "round", "rtrim", "strftime", "substr", "substring", "time", "trim", "typeof", "unixepoch", "upper",
+		},
+		Casts: true, Subqueries: true, Patterns: true,
+	}
+}

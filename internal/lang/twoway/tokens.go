@@ -1,0 +1,81 @@
+package twoway
+
+import (
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/lang/sqltext"
+)
+
+// Tokens lists each token that any call's SQL can hold, but for spaces, at its offset in the source. A
+// bind or a list is one Bind. An empty BlockComment stands wherever the tokens on either side may have
+// other neighbours: at each directive, and around each text that a paste can give.
+func (t *Template) Tokens() []sqltext.Token {
+	c := collector{syntax: t.syntax}
+	c.all(t.nodes)
+	return c.tokens
+}
+
+type collector struct {
+	syntax db.Syntax
+	tokens []sqltext.Token
+}
+
+func (c *collector) all(nodes []node) {
+	for _, n := range nodes {
+		n.collect(c)
+	}
+}
+
+func (c *collector) add(sql string, offset int, verbatim bool) {
+	for _, token := range sqltext.Tokens(sql, c.syntax) {
+		if !verbatim {
+			token.Offset = 0
+		}
+		if token.Offset += offset; !token.IsBlank() {
+			c.tokens = append(c.tokens, token)
+		}
+	}
+}
+
+func (c *collector) seam() { c.tokens = append(c.tokens, sqltext.Token{Kind: sqltext.BlockComment}) }
+
+func (n *text) collect(c *collector) { c.add(n.sql, n.offset, true) }
+func (n *bind) collect(c *collector) { c.add(db.Mark, n.offset, false) }
+
+func (n *choice) collect(c *collector) {
+	for _, way := range n.arms {
+		c.seam()
+		c.all(way.nodes)
+	}
+	c.seam()
+}
+
+func (n *loop) collect(c *collector) {
+	c.seam()
+	c.all(n.nodes)
+	c.seam()
+	c.add(n.separator, n.offset, false)
+	c.seam()
+}
+
+func (n *paste) collect(c *collector) {
+	for _, sql := range n.expansions() {
+		c.seam()
+		c.add(sql, n.offset, false)
+	}
+	c.seam()
+}
+
+// expansions lists every text that the paste can give.
+func (n *paste) expansions() []string {
+	texts := n.texts[:1]
+	for i, h := range n.holes {
+		var longer []string
+		for _, before := range texts {
+			for _, label := range h.value.Type().Labels {
+				longer = append(longer, before+label+n.texts[i+1])
+			}
+		}
+		texts = longer
+	}
+	return texts
+}
