@@ -16,28 +16,32 @@ import (
 // that is hidden is not. So the rules are first asked of a draft of the row, and a write that they
 // would refuse anyway is refused by them.
 func (w *write) attempt(ctx context.Context, clauses []clause, apply func(context.Context) (source, error)) (source, error) {
-	references := w.tenantReferences()
-	failing, err := w.foresee(ctx, slices.Concat(clauses, references))
+	failing, err := w.foresee(ctx, clauses)
 	if err != nil {
 		return source{}, err
 	}
-	refused := 0 <= failing && failing < len(clauses)
-	if refused && len(references) > 0 {
-		// Were the write to go ahead, a reference into another tenant would stay unchecked.
-		return source{}, w.refuse(clauses[failing])
+	var row source
+	if err = w.checkReferences(ctx); err == nil {
+		row, err = apply(ctx)
 	}
-	if failing >= len(clauses) {
-		return source{}, w.discreet(dangling(references[failing-len(clauses)].rule.Facts().Columns))
-	}
-	row, err := apply(ctx)
 	switch {
 	case err == nil:
 		return row, nil
-	case refused && (fault.Is(err, fault.Conflict) || fault.Is(err, fault.InvalidArguments)):
+	case failing >= 0 && (fault.Is(err, fault.Conflict) || fault.Is(err, fault.InvalidArguments)):
 		return source{}, w.refuse(clauses[failing])
 	default:
 		return source{}, w.discreet(err)
 	}
+}
+
+// checkReferences answers a reference into another tenant as one to a row that does not exist.
+func (w *write) checkReferences(ctx context.Context) error {
+	references := w.tenantReferences()
+	failing, err := w.foresee(ctx, references)
+	if err != nil || failing < 0 {
+		return err
+	}
+	return dangling(references[failing].rule.Facts().Columns)
 }
 
 // foresee gives the index of the first clause that the row would fail, or -1.

@@ -81,10 +81,12 @@ func (p *Policy) keyIn(row value.Object) (key Key) {
 	return key
 }
 
-func (p *Policy) hasKey(key Key) rule.Predicate {
+func (p *Policy) hasKey(key Key) rule.Predicate { return p.keyIs(key, p.Stored) }
+
+func (p *Policy) keyIs(key Key, stored func(*db.Column) db.SQL) rule.Predicate {
 	has := rule.If(len(key) > 0 && len(key) == len(p.Key))
 	for i := 0; i < len(key) && !has.IsDeny(); i++ {
-		has = has.And(p.equal(p.Stored(p.Key[i]), p.Key[i], key[i]))
+		has = has.And(p.equal(stored(p.Key[i]), p.Key[i], key[i]))
 	}
 	return has
 }

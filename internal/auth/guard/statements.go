@@ -69,9 +69,9 @@ func (p *Policy) Probe(method Method, column *db.Column) db.SQL {
 	case method == Create:
 		return db.Format("INSERT INTO ? (?) VALUES (NULL)?", p.Table.SQL(), db.Ident(column.Name), p.returning())
 	case method == Update || p.SoftDelete != nil:
-		return db.Format("UPDATE ? SET ? = NULL WHERE 1 = 0", p.from, db.Ident(column.Name))
+		return db.Format("UPDATE ? SET ? = NULL WHERE 1 = 0", p.Table.SQL(), db.Ident(column.Name))
 	default:
-		return db.Format("DELETE FROM ? WHERE 1 = 0", p.from)
+		return db.Format("DELETE FROM ? WHERE 1 = 0", p.Table.SQL())
 	}
 }
 
@@ -97,26 +97,29 @@ func (w *write) update(ctx context.Context) (source, error) {
 	for i, member := range w.Values {
 		assignments[i] = db.Format("? = ?", db.Ident(member.Name), w.bound(member))
 	}
-	return w.byKey(), w.change(ctx, db.Format("UPDATE ? SET ?", w.Policy.from, db.Join(", ", assignments...)))
+	return w.byKey(), w.change(ctx, db.Format("UPDATE ? SET ?", w.Policy.Table.SQL(), db.Join(", ", assignments...)))
 }
 
 func (w *write) delete(ctx context.Context) error {
 	column := w.Policy.SoftDelete
 	if column == nil {
-		return w.change(ctx, db.Format("DELETE FROM ?", w.Policy.from))
+		return w.change(ctx, db.Format("DELETE FROM ?", w.Policy.Table.SQL()))
 	}
 	var mark value.Value = value.Bool(true)
 	if column.Type.Kind != value.KindBool {
 		mark, _ = toColumn(value.Instant(w.Caller.Now), column) // an instant fits every kind of time
 	}
-	return w.change(ctx, db.Format("UPDATE ? SET ? = ?", w.Policy.from, db.Ident(column.Name), db.BindAs(mark, column.Type)))
+	return w.change(ctx, db.Format("UPDATE ? SET ? = ?", w.Policy.Table.SQL(), db.Ident(column.Name), db.BindAs(mark, column.Type)))
 }
 
-// change ends an UPDATE or a DELETE, and runs it.
+// change ends an UPDATE or a DELETE, and runs it. The table has no alias there, since SQLite loses
+// that of a view.
 func (w *write) change(ctx context.Context, statement db.SQL) error {
-	where := w.Policy.hasKey(w.Key)
-	if len(w.Policy.Table.Key) == 0 {
-		where = w.target()
+	p := w.Policy
+	own := func(column *db.Column) db.SQL { return db.Join(".", db.Ident(p.Table.Name), db.Ident(column.Name)) }
+	where := p.keyIs(w.Key, own)
+	if len(p.Table.Key) == 0 { // a key that the author declares may also be a hidden row's
+		where = where.And(rule.Where(db.Format("EXISTS (SELECT 1 FROM (SELECT ?) AS ? WHERE ?)", p.literal(nil, own), rule.Row{}.Alias(), w.target().SQL())))
 	}
 	_, err := w.Tx.Exec(ctx, db.Format("? WHERE ?", statement, where.SQL()), nil)
 	return err

@@ -181,8 +181,7 @@ func (w *write) find(ctx context.Context, id value.Value) (_ Written, err error)
 	return found.Written, nil
 }
 
-// target holds for the row that an update or a delete may change. A view's key need not be unique,
-// so the statement itself has the rules too.
+// target holds for the row that an update or a delete may change.
 func (w *write) target() rule.Predicate {
 	target := w.Policy.hasKey(w.Key)
 	if w.By != AsApp {
