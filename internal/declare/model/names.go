@@ -65,7 +65,7 @@ func aliases(columns, key []string) []string {
 		wanted[aliases[i]]++
 	}
 	for i, alias := range aliases {
-		if alias != columns[i] && (wanted[alias] > 1 || !input.IsSafeName(alias) || alias == "id" || slices.Contains(arguments, alias)) {
+		if !input.IsSafeName(alias) || alias != columns[i] && (wanted[alias] > 1 || alias == "id" || slices.Contains(arguments, alias)) {
 			aliases[i] = hashed(alias, columns[i])
 		}
 	}
