@@ -69,10 +69,12 @@ func newRoot(p *program) *cobra.Command {
 	_ = root.MarkPersistentFlagDirname("app") // fails only for a flag that does not exist
 	root.AddCommand(
 		p.callCommand(),
+		p.demoCommand(),
 		p.explainCommand(),
 		p.initCommand(),
 		p.lintCommand(),
 		p.migrateCommand(),
+		p.schemaCommand(),
 		p.serveCommand(),
 		p.tokenCommand(),
 	)

@@ -46,7 +46,7 @@ func (d Database) Files() ([]File, error) {
 			files = append(files, model.file())
 		}
 	}
-	return files, nil
+	return forEditors(files), nil
 }
 
 func (d Database) chosenTables() ([]*db.Table, error) {

@@ -35,7 +35,7 @@ func Starter(name string) ([]File, error) {
 		files = append(files, File{Path: strings.TrimPrefix(path, "starter/"), Content: string(content)})
 		return err
 	})
-	return files, err
+	return forEditors(files), err
 }
 
 type settingsDraft struct {

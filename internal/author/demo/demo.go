@@ -1,0 +1,80 @@
+// Package demo is the sample app: a tea shop that uses every part of Tranquil.
+package demo
+
+import (
+	"context"
+	"crypto/rand"
+	"embed"
+	"encoding/base64"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/app"
+	"github.com/tranquil/tranquil/internal/auth/access"
+	"github.com/tranquil/tranquil/internal/auth/identity"
+	"github.com/tranquil/tranquil/internal/auth/session"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+//go:embed shop
+var embedded embed.FS
+
+// Shop is the app's folder.
+func Shop() fs.FS {
+	shop, _ := fs.Sub(embedded, "shop") // fails only for a malformed name
+	return shop
+}
+
+// Install copies the shop into a folder, with secrets of its own, and with its payment service at an address.
+func Install(dir, paymentsURL string) error {
+	if err := os.CopyFS(dir, Shop()); err != nil {
+		return err
+	}
+	environment := "JWT_SECRET=" + rand.Text() + rand.Text() +
+		"\nPAYMENTS_URL=" + paymentsURL +
+		"\nPAYMENTS_SECRET=whsec_" + base64.StdEncoding.EncodeToString([]byte(rand.Text())) + "\n"
+	return os.WriteFile(filepath.Join(dir, ".env"), []byte(environment), 0o600)
+}
+
+// The shop's people.
+var (
+	Owner = identity.Claims{Subject: "olga", Roles: []string{"admin"}, TTL: 24 * time.Hour}
+	Clerk = identity.Claims{Subject: "carl", Roles: []string{"staff"}, TTL: 24 * time.Hour}
+)
+
+// SupportServer is the name of the server for the shop's customers.
+const SupportServer = "support"
+
+var grants = []access.Grant{
+	{Principal: "user:" + Owner.Subject, Role: "root:owner"},
+	{Principal: "user:" + Clerk.Subject, Role: "store:clerk", Object: "1"},
+	{Principal: "service:help-desk", Role: "store:host", Object: "1"},
+	{Principal: "service:help-desk", Role: "operation:issuer", Object: "refund-order"},
+}
+
+// Tokens are those with which to try the shop.
+type Tokens struct {
+	Owner, Clerk string
+	// Session acts for the first customer, at the SupportServer.
+	Session string
+}
+
+// Staff gives the shop's people and its help desk their grants, and signs them in.
+func Staff(ctx context.Context, shop *app.Loaded) (tokens Tokens, err error) {
+	for _, grant := range grants {
+		if _, err := shop.Access.AddGrant(ctx, nil, grant, 0); err != nil {
+			return tokens, err
+		}
+	}
+	if tokens.Owner, err = identity.Sign(shop.Settings.Auth, Owner); err != nil {
+		return tokens, err
+	}
+	if tokens.Clerk, err = identity.Sign(shop.Settings.Auth, Clerk); err != nil {
+		return tokens, err
+	}
+	started, err := shop.Sessions.Issuer(SupportServer).Start(ctx, nil, session.Request{Object: value.Int(1), Channel: "demo"})
+	tokens.Session = started.Token
+	return tokens, err
+}

@@ -1,0 +1,1 @@
+Write a [(${tone})] note that thanks [(${order.customer})] for ordering [(${order.product})].

@@ -1,0 +1,1 @@
+open: {title: Offene Bestellungen}

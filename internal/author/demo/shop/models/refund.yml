@@ -1,0 +1,4 @@
+name: Refund
+table: refunds
+resource: refund
+mcp: {methods: [list]}

@@ -1,0 +1,15 @@
+name: shop
+database: ${SHOP_DATABASE_URL:sqlite:shop.db}
+auth:
+  jwt:
+    secret: ${JWT_SECRET}
+    audience: [shop]
+security: {auth: bearer}
+policies:
+  staff: "'staff' in principal.roles || IsAdmin"
+mcp:
+  instructions: A tea shop with two stores. You see what your user may see, and no more.
+integrations:
+  payments:
+    url: ${PAYMENTS_URL}
+    secret: ${PAYMENTS_SECRET}
