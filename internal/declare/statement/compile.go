@@ -7,6 +7,7 @@ import (
 
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/auth/shadow"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/lang/expr"
 	"github.com/tranquil/tranquil/internal/lang/twoway"
@@ -73,7 +74,14 @@ func Compile(ctx context.Context, decl *Decl, site Site, env Env, findings *lint
 	}
 	s := &Statement{Pos: decl.Pos, decl: decl, template: template, writes: site.Writes}
 	s.prepare(ctx, site, env.Engine, findings)
-	if findings.Errors() > errorsBefore {
+	if findings.Errors() == errorsBefore && !s.IsTrusted() {
+		request := shadow.Request{Template: template, Pos: decl.Pos, Deciding: site.Deciding}
+		if decl.Unguarded != nil {
+			request.Unguarded = decl.Unguarded.Tables
+		}
+		s.Shadow = shadow.Check(ctx, env.Guard, env.Engine, env.Schema, request, findings)
+	}
+	if findings.Errors() > errorsBefore || s.Shadow == nil && !s.IsTrusted() {
 		return nil
 	}
 	return s

@@ -4,6 +4,8 @@ import (
 	"regexp"
 
 	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/auth/shadow"
 	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/fault"
@@ -20,6 +22,8 @@ type Statement struct {
 	Columns []value.Field
 	// Reads and Writes are the tables that any of its branches touches.
 	Reads, Writes []db.TableName
+	// Shadow guards the statement. It is nil only if that is trusted.
+	Shadow *shadow.Statement
 
 	decl     *Decl
 	template *twoway.Template
@@ -27,8 +31,33 @@ type Statement struct {
 }
 
 // SQL is the statement as it runs for a caller.
-func (s *Statement) SQL(names expr.Env, _ *caller.Caller) (db.SQL, error) {
-	return s.template.Render(names)
+func (s *Statement) SQL(names expr.Env, who *caller.Caller) (db.SQL, error) {
+	sql, err := s.template.Render(names)
+	if err != nil || s.IsTrusted() {
+		return sql, err
+	}
+	return s.Shadow.Apply(sql, who)
+}
+
+// Rewrites reports whether a caller's rows must be read through Object, and not straight from the driver.
+func (s *Statement) Rewrites(who *caller.Caller) bool {
+	return !s.IsTrusted() && s.Shadow.Rewrites(who)
+}
+
+// Object is a row of the result, as a caller may see it.
+func (s *Statement) Object(row db.Row, who *caller.Caller) value.Object {
+	if s.Rewrites(who) {
+		return s.Shadow.Strip(db.Object(row), who)
+	}
+	return db.Object(row)
+}
+
+// Guarded lists the policies under which the statement reads.
+func (s *Statement) Guarded() []*guard.Policy {
+	if s.IsTrusted() {
+		return nil
+	}
+	return s.Shadow.Guarded()
 }
 
 // Template is the statement as the author wrote it.
@@ -87,7 +116,17 @@ func (s *Statement) AddTo(facts *action.Facts) {
 
 // Explain shows the statement's first branch as it would run for a caller, with null for each bind
 // of the author's.
-func (s *Statement) Explain(name string, _ *caller.Caller) action.Explanation {
+func (s *Statement) Explain(name string, who *caller.Caller) action.Explanation {
 	variants, _ := s.template.Variants()
-	return action.Explanation{Name: name, SQL: variants[0].SQL.String()}
+	sql := variants[0].SQL
+	if s.IsTrusted() {
+		return action.Explanation{Name: name, SQL: sql.String(), Notes: []string{"runs with no guard: " + s.decl.Trusted.Value}}
+	}
+	explanation := action.Explanation{Name: name, Notes: s.Shadow.Notes(who)}
+	if guarded, err := s.Shadow.Apply(sql, who); err != nil {
+		explanation.Notes = append(explanation.Notes, "refused for want of "+fault.From(err).Missing)
+	} else {
+		explanation.SQL = guarded.String()
+	}
+	return explanation
 }

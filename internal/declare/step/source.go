@@ -59,7 +59,7 @@ func (sources Sources) Read(ctx context.Context, from db.Reader, frame *Frame) e
 			return err
 		}
 		rows := value.List{}
-		if err := from.Query(ctx, sql, collect(&rows, source.Name, source.limits)); err != nil {
+		if err := from.Query(ctx, sql, collect(&rows, source.Name, source.Statement, frame.Caller, source.limits)); err != nil {
 			return err
 		}
 		if err := source.Statement.CheckCount(source.Name, int64(len(rows))); err != nil {
@@ -74,13 +74,13 @@ func (sources Sources) Read(ctx context.Context, from db.Reader, frame *Frame) e
 const maxHeldBytes = 32 << 20
 
 // collect keeps rows for expressions. Nothing may be decided on some of them, so past a limit it fails.
-func collect(rows *value.List, name string, limits action.Limits) func(db.Row) error {
+func collect(rows *value.List, name string, s *statement.Statement, who *caller.Caller, limits action.Limits) func(db.Row) error {
 	held := 0
 	return func(row db.Row) error {
 		if len(*rows) == limits.Rows {
 			return fault.New(fault.TooLarge, "%q has more than %d rows. Narrow the request.", name, limits.Rows)
 		}
-		object := db.Object(row)
+		object := s.Object(row, who)
 		if held += value.Size(object); held > maxHeldBytes {
 			return fault.New(fault.TooLarge, "%q holds more than %d bytes. Narrow the request.", name, maxHeldBytes)
 		}
@@ -103,6 +103,7 @@ func (source *Source) Stream(ctx context.Context, from db.Reader, frame *Frame, 
 		encoder   db.RowEncoder
 		count     int
 		truncated bool
+		rewrites  = source.Statement.Rewrites(frame.Caller)
 		end       = len(dst) + source.limits.BytesFor(frame.Caller) - longestEnding
 	)
 	dst = append(dst, `{"rows":[`...)
@@ -114,7 +115,11 @@ func (source *Source) Stream(ctx context.Context, from db.Reader, frame *Frame, 
 		if count > 0 {
 			grown = append(grown, ',')
 		}
-		grown = encoder.Append(grown, row)
+		if rewrites {
+			grown = value.AppendJSON(grown, source.Statement.Object(row, frame.Caller))
+		} else {
+			grown = encoder.Append(grown, row)
+		}
 		if truncated = len(grown) > end; truncated {
 			return db.Stop
 		}
