@@ -75,6 +75,7 @@ func compile(ctx context.Context, s *settings.Settings, engine db.Engine, option
 	c.startCatalog()
 	c.loadShared(ctx)
 	c.loadRules(ctx)
+	c.publishModels()
 	c.loadDocuments(ctx)
 	c.loadOperations(ctx)
 	c.linkViews()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tranquil/tranquil/internal/auth/rule"
 	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/declare/crud"
 	"github.com/tranquil/tranquil/internal/declare/model"
 	"github.com/tranquil/tranquil/internal/lint"
 )
@@ -19,6 +20,21 @@ func (c *compiler) loadRules(ctx context.Context) {
 		TenantColumn: c.Settings.Tenancy.Column, Domains: c.domains,
 	}, c.findings)
 	c.attachAccess(ctx)
+}
+
+// publishModels offers the models' methods as tools and routes.
+func (c *compiler) publishModels() {
+	methods := crud.Build(c.Models, crud.Env{
+		Engine: c.engine, Guard: c.Guard, Limits: c.Settings.CallLimits(), Compact: c.Settings.MCP.Style == "compact",
+	}, c.findings)
+	for _, method := range methods.All {
+		c.add(method, false)
+	}
+	for _, tool := range methods.Tools {
+		c.Catalog.Main.Add(tool)
+	}
+	c.Catalog.Routes = append(c.Catalog.Routes, methods.Routes...)
+	c.modelMethod = methods.Method
 }
 
 // ModelledTables names the tables that have a model in the app's own folder, whatever else is wrong there.
