@@ -63,7 +63,7 @@ func TestACallerWritesOnlyWhatItSeesWhole(t *testing.T) {
 
 func TestWhichRulesDecide(t *testing.T) {
 	var script string
-	for _, table := range []string{"private", "public", "granted", "catalogue", "directory"} {
+	for _, table := range []string{"private", "public", "granted", "catalogue", "person"} {
 		script += fmt.Sprintf(`CREATE TABLE "%ss" (id {key}); INSERT INTO "%[1]ss" VALUES (1), (2), (3);`, table)
 	}
 	models := []string{
@@ -71,7 +71,7 @@ func TestWhichRulesDecide(t *testing.T) {
 		"{name: B, table: publics, allowAnonymous: true, permissions: {read: row.id > 1 && !IsSession}, queryFilter: row.id < 3}",
 		"{name: C, table: granteds, resource: r, allowAnonymous: true, permissions: {read: row.id == 3}}",
 		"{name: D, table: catalogues, resource: r, sessions: {read: row.id == session.object}}",
-		"{name: E, table: directorys, resource: r, sessions: {read: IsAny}}",
+		"{name: E, table: persons, resource: r, sessions: {read: IsAny}}",
 	}
 	holdings := []caller.Holding{{Role: "read", Key: value.Int(1)}}
 	each(t, script, models, func(w world) {

@@ -145,7 +145,7 @@ func TestEachMistakeIsOneFinding(t *testing.T) {
 			"populatePaths: [{path: title}]":                               "error TQL-MODEL-1007",
 			"populatePaths: [{path: title, from: Note.todo_id}]":           "error TQL-MODEL-1007",
 			"populatePaths: [{path: notes, from: Note.body}]":              "error TQL-MODEL-1007",
-			"populatePaths: [{path: owner_id, fields: [nmae]}]":            "error TQL-MODEL-1003",
+			"populatePaths: [{path: owner_id, fields: [namex]}]":           "error TQL-MODEL-1003",
 			"populatePaths: [{path: owner_id}]":                            "warning TQL-MODEL-1015",
 			"permissions: {read: IsAny}\nmcp: {toolPrefix: to do}":         "error TQL-MODEL-1008",
 			"permissions: {read: visible(row.parent_id)}":                  "error TQL-RULE-1008 .*Todo → Todo",
