@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tranquil/tranquil/internal/app/settings"
+	"github.com/tranquil/tranquil/internal/auth/rule"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/lint"
 	"github.com/tranquil/tranquil/internal/surface/mcp"
@@ -28,6 +29,10 @@ type Options struct {
 	Log       *slog.Logger
 	Version   string
 	Changes   Changes
+	// Substitute, if set, is the database to use in place of the one that the settings name.
+	Substitute *db.Options
+	// ObserveRule, if set, is told what each use of a policy or of a model's rule has left.
+	ObserveRule func(*rule.Rule, rule.Predicate)
 	// Watches prepares for AwaitEdit, and lets clients listen for reloads.
 	Watches bool
 

@@ -36,6 +36,9 @@ type Loaded struct {
 	operationsState
 	serversState
 
+	// folders are the app's own and then each that it mounts.
+	folders  []yamlfile.Folder
+	policies *rule.Policies
 	verifier *identity.Verifier
 	// ownTables are those of Tranquil's own that the app uses.
 	ownTables []own.Part
@@ -56,10 +59,8 @@ type compiler struct {
 	options  Options
 	findings *lint.Findings
 
-	folders    []yamlfile.Folder
 	messages   *view.Messages
 	domains    *input.Domains
-	policies   *rule.Policies
 	modelDecls []*model.Decl
 }
 

@@ -22,6 +22,9 @@ const (
 
 // Database says how to open the app's database.
 func (o Options) Database(s *settings.Settings) db.Options {
+	if o.Substitute != nil {
+		return *o.Substitute
+	}
 	return db.Options{URL: s.Database.Value, Dir: o.Dir, Schema: s.Schema}
 }
 

@@ -14,9 +14,9 @@ import (
 func (c *compiler) loadRules(ctx context.Context) {
 	c.modelDecls = model.Resolve(model.Read(c.files("models"), c.findings), c.Schema, c.findings)
 	access := c.loadAccess(ctx)
-	c.policies = rule.CompilePolicies(ctx, c.Settings.Policies, rule.Env{Engine: c.engine, Schema: c.Schema, Access: access}, c.findings)
+	c.policies = rule.CompilePolicies(ctx, c.Settings.Policies, rule.Env{Engine: c.engine, Schema: c.Schema, Access: access, Observe: c.options.ObserveRule}, c.findings)
 	c.Models, c.Guard = model.Compile(ctx, c.modelDecls, model.Env{
-		Engine: c.engine, Schema: c.Schema, Policies: c.policies, Access: access,
+		Engine: c.engine, Schema: c.Schema, Policies: c.policies, Access: access, Observe: c.options.ObserveRule,
 		TenantColumn: c.Settings.Tenancy.Column, Domains: c.domains,
 	}, c.findings)
 	c.attachAccess(ctx)

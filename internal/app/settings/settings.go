@@ -30,6 +30,9 @@ type Settings struct {
 	Mounts    []lint.Text             `yaml:"mounts" doc:"Other folders whose documents, models and routes join this app."`
 	Limits    Limits                  `yaml:"limits" doc:"Bounds on each call."`
 
+	Coverage   Coverage   `yaml:"coverage" doc:"What tranquil test demands."`
+	Governance Governance `yaml:"governance" doc:"What tranquil govern demands."`
+
 	// File is where the settings were read.
 	File yamlfile.File
 }
@@ -72,6 +75,7 @@ func Load(folder yamlfile.Folder, lookupEnv func(string) (string, bool), finding
 	}
 	s.fillDefaults()
 	s.check(findings)
+	s.checkGates(findings)
 	return s
 }
 
