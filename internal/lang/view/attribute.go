@@ -42,16 +42,16 @@ type attribute struct {
 	bare          bool   // it has no value
 }
 
-func attributesOf(source lint.Text) []attribute {
+func (t *translator) attributesOf(source lint.Text) []attribute {
 	var attributes []attribute
 	for _, at := range attributeForm.FindAllStringSubmatchIndex(source.Value, -1) {
 		written := source.Value[at[2]:at[3]]
 		prefix := dynamicPrefix.FindString(written)
-		a := attribute{pos: source.At(at[2]), written: written[len(prefix):], dynamic: prefix != "", bare: true}
+		a := attribute{pos: t.slice(source, at[2], at[3]).Pos, written: written[len(prefix):], dynamic: prefix != "", bare: true}
 		a.name, a.value.Pos = strings.ToLower(a.written), a.pos
 		for i, quote := range []string{`"`, `'`, ""} {
 			if from, to := at[4+2*i], at[5+2*i]; from >= 0 {
-				a.value, a.quote, a.bare = source.Slice(from, to), quote, false
+				a.value, a.quote, a.bare = t.slice(source, from, to), quote, false
 			}
 		}
 		attributes = append(attributes, a)

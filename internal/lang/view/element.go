@@ -103,7 +103,7 @@ func (t *translator) each(header lint.Text) {
 		t.scope.Open = true // the names inside cannot be judged
 		return
 	}
-	l := &loop{item: names[1], status: names[2], over: t.parser(header.Slice(len(names[0]), len(header.Value))).whole()}
+	l := &loop{item: names[1], status: names[2], over: t.parser(t.slice(header, len(names[0]), len(header.Value))).whole()}
 	if l.status == "" {
 		l.status = l.item + "Stat"
 	}

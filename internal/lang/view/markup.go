@@ -20,11 +20,11 @@ var (
 func (t *translator) markup() {
 	tokens, rest := html.NewTokenizer(strings.NewReader(t.source.Value)), t.source
 	for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
-		token := rest.Slice(0, len(tokens.Raw()))
-		rest = rest.Slice(len(token.Value), len(rest.Value))
+		token := t.slice(rest, 0, len(tokens.Raw()))
+		rest = t.slice(rest, len(token.Value), len(rest.Value))
 		switch kind {
 		case html.StartTagToken, html.SelfClosingTagToken:
-			opening := tagOf(token, kind == html.SelfClosingTagToken)
+			opening := t.tagOf(token, kind == html.SelfClosingTagToken)
 			if !slices.Contains(rawTextElements, opening.name) {
 				tokens.NextIsNotRawText()
 			}
@@ -44,7 +44,7 @@ func (t *translator) markup() {
 	}
 }
 
-func tagOf(token lint.Text, selfClosing bool) tag {
+func (t *translator) tagOf(token lint.Text, selfClosing bool) tag {
 	written := tagName.FindString(token.Value)
 	end := len(token.Value) - len(">")
 	if selfClosing {
@@ -52,7 +52,7 @@ func tagOf(token lint.Text, selfClosing bool) tag {
 	}
 	return tag{
 		pos: token.Pos, name: strings.ToLower(written[1:]), written: written[1:], selfClosing: selfClosing,
-		attributes: attributesOf(token.Slice(len(written), max(end, len(written)))),
+		attributes: t.attributesOf(t.slice(token, len(written), max(end, len(written)))),
 	}
 }
 

@@ -57,7 +57,7 @@ func (p *parser) variable() term {
 	if length < 0 {
 		return p.fail(codeSyntax, "this ${ is never closed", "end it with }")
 	}
-	inner := p.source.Slice(p.at, p.at+length)
+	inner := p.slice(p.source, p.at, p.at+length)
 	if strings.HasPrefix(inner.Value, "#") {
 		return p.fail(codeUnsupported, "utility objects such as #lists are not supported", "a list has .size and .empty; format values in SQL")
 	}

@@ -38,7 +38,7 @@ var (
 // fail reports the first mistake alone, since the rest of the expression cannot be trusted.
 func (p *parser) fail(code lint.Code, message, hint string) term {
 	if !p.failed {
-		p.findings.Errorf(p.source.At(p.at), code, "%s", message).Hintf("%s", hint)
+		p.findings.Errorf(p.slice(p.source, p.at, p.at).Pos, code, "%s", message).Hintf("%s", hint)
 	}
 	p.failed, p.at = true, len(p.source.Value)
 	return constant(nil)
@@ -61,7 +61,7 @@ func (p *parser) take(token string) bool {
 
 func (p *parser) match(pattern *regexp.Regexp) (token lint.Text) {
 	if found := pattern.FindString(p.rest()); found != "" {
-		token = p.source.Slice(p.at, p.at+len(found))
+		token = p.slice(p.source, p.at, p.at+len(found))
 		p.at += len(found)
 	}
 	return token
@@ -116,14 +116,14 @@ func (p *parser) operation(level int) term {
 }
 
 func (p *parser) unary() term {
-	if p.terms++; p.terms > maxNesting {
+	if p.terms++; p.terms > maxTerms {
 		return p.fail(codeSyntax, "the expression is too long", "split it, or work it out in SQL")
 	}
 	switch {
 	case p.match(negation).Value != "":
 		return negated(p.unary())
 	case p.take("-"):
-		return binary(p.source.Slice(p.at-1, p.at), constant(value.Int(0)), p.unary(), p.findings)
+		return binary(p.slice(p.source, p.at-1, p.at), constant(value.Int(0)), p.unary(), p.findings)
 	case p.take("("):
 		inner := p.expression()
 		p.expect(")")

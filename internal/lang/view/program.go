@@ -1,10 +1,11 @@
 package view
 
 import (
+	"cmp"
 	"errors"
 	htmltemplate "html/template"
 	"io"
-	"strings"
+	"math"
 	"text/template"
 	"text/template/parse"
 
@@ -22,6 +23,10 @@ type program interface {
 // the place that locate gives for an offset in the parsed text.
 func link(parsed *template.Template, mode Mode, funcs template.FuncMap, locate func(offset int) lint.Pos, findings *lint.Findings) program {
 	for _, defined := range parsed.Templates() {
+		if loop := loopPastDepth(defined.Root, maxLoopDepth); loop != nil {
+			findings.Errorf(locate(int(loop.Pos)), codeUnsupported, "loops nest more than %d deep", maxLoopDepth)
+			return nil
+		}
 		meter(defined.Root)
 	}
 	if mode == Text {
@@ -49,15 +54,36 @@ func reportEscaping(problem *htmltemplate.Error, locate func(offset int) lint.Po
 	}
 	switch problem.ErrorCode {
 	case htmltemplate.ErrEndContext:
-		offset, message = 1<<30, "the template ends inside a tag, a comment, a script or a style"
+		offset, message = math.MaxInt, "the template ends inside a tag, a comment, a script or a style"
 	case htmltemplate.ErrBranchEnd, htmltemplate.ErrRangeLoopReentry:
 		message = "this block must end in the same kind of place as it starts in"
 	case htmltemplate.ErrAmbigContext:
 		message = "this value may stand in the path of a URL or in its query"
 	default:
 	}
-	findings.Errorf(locate(offset), codeUnsafePlace, "values cannot be escaped: %s", strings.ToValidUTF8(message, "")).
+	findings.Errorf(locate(offset), codeUnsafePlace, "values cannot be escaped: %s", message).
 		Hintf("close every tag, quote and comment in the block that opens it")
+}
+
+func loopPastDepth(list *parse.ListNode, depth int) *parse.BranchNode {
+	if list == nil {
+		return nil
+	}
+	for _, node := range list.Nodes {
+		block, inner := blockOf(node), depth
+		if block == nil {
+			continue
+		}
+		if block.NodeType == parse.NodeRange {
+			if inner--; inner < 0 {
+				return block
+			}
+		}
+		if loop := cmp.Or(loopPastDepth(block.List, inner), loopPastDepth(block.ElseList, depth)); loop != nil {
+			return loop
+		}
+	}
+	return nil
 }
 
 // meter starts a template and each of its loops with an empty write, for output to count.

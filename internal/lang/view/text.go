@@ -33,7 +33,7 @@ func (t *translator) scan(source lint.Text, forms *regexp.Regexp) {
 			t.write(source.Value)
 			return
 		}
-		before, form := source.Value[:found[0]], source.Slice(found[0], len(source.Value))
+		before, form := source.Value[:found[0]], t.slice(source, found[0], len(source.Value))
 		t.write(before)
 		length := found[1] - found[0]
 		switch form.Value[1] {
@@ -49,7 +49,7 @@ func (t *translator) scan(source lint.Text, forms *regexp.Regexp) {
 			}
 			length = t.inline(form)
 		}
-		source = form.Slice(length, len(form.Value))
+		source = t.slice(form, length, len(form.Value))
 	}
 }
 
@@ -78,6 +78,6 @@ func (t *translator) textualElement(source lint.Text) int {
 	if name := source.Value[parts[2]:parts[3]]; name != "" && name != blockName {
 		t.findings.Errorf(source.Pos, codeUnsupported, "the element [#%s] is not supported", name).Hintf("leave out its name")
 	}
-	t.start(tag{pos: source.Pos, name: textualName, attributes: attributesOf(source.Slice(parts[4], parts[5])), selfClosing: parts[7] > parts[6]})
+	t.start(tag{pos: source.Pos, name: textualName, attributes: t.attributesOf(t.slice(source, parts[4], parts[5])), selfClosing: parts[7] > parts[6]})
 	return parts[1]
 }

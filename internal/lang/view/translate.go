@@ -113,3 +113,12 @@ func (t *translator) locate(offset int) lint.Pos {
 }
 
 func (t *translator) parser(source lint.Text) *parser { return &parser{translator: t, source: source} }
+
+// slice is Text.Slice for a part of the source, whose later lines start where the source's do.
+func (t *translator) slice(part lint.Text, from, to int) lint.Text {
+	sliced := part.Slice(from, to)
+	if sliced.Pos.Line > part.Pos.Line {
+		sliced.Pos.Column += t.source.Pos.Column - part.Pos.Column
+	}
+	return sliced
+}

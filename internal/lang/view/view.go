@@ -24,7 +24,9 @@ const (
 
 	maxOutputBytes = 4 << 20
 	maxWrites      = 2_000_000
-	maxNesting     = 200
+	maxTerms       = 200
+	// html/template goes through a loop's body twice as it escapes, so each level doubles its work.
+	maxLoopDepth = 8
 )
 
 // Mode says what a template's output is.
