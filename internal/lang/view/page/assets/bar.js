@@ -12,7 +12,7 @@ onChart(({ label, series, title }, frameWidth) => {
   const figureRoom = labelled ? Math.min(extent([0, ...series.flatMap((one) => one.values).map((value) => widthOf(figureOf(value)))])[1], width / 5) : 0;
   const labelRoom = Math.min(extent([label.name, ...labels].map(widthOf))[1] + 8, width * 0.3);
   const left = labelRoom + 10 + (low < 0 ? figureRoom : 0), right = width - Math.max(figureRoom + 8, 24);
-  const axis = valueAxis(low, high, Math.max(2, (right - left) / 90), amounts.every(Number.isInteger));
+  const axis = valueAxis(low, high, Math.max(2, (right - left) / 70), amounts.every(Number.isInteger));
   const x = (amount) => left + axis.share(amount) * (right - left);
 
   const cursor = svg("rect", { class: "cursor", width, height: band, rx: 4, style: `scroll-margin-bottom: ${AXIS_HEIGHT}px` });

@@ -24,7 +24,7 @@ function clipped(text, room) {
 function ticksOf(low, high, count, whole) {
   if (!(high - low > Math.abs(high) * 1e-12)) [low, high] = high ? [Math.min(low, 0), Math.max(high, 0)] : [0, 1];
   const rough = Math.max((high - low) / count, whole ? 1 : 0), power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power * 1.2 >= rough);
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power * 1.4 >= rough);
   const first = Math.floor(low / step + 1e-9), last = Math.ceil(high / step - 1e-9);
   return Array.from({ length: last - first + 1 }, (_, i) => Number(((first + i) * step).toPrecision(15)));
 }
