@@ -132,7 +132,7 @@ func (t *table) aggregate(ctx context.Context, call *action.Call, dst []byte) ([
 		return nil, err
 	}
 	limits, groups := t.env.Limits, 0
-	result := append(dst, `{"data":[`...) //nolint:gocritic // dst keeps its length, to measure by
+	result := append(dst, `{"data":[`...)
 	err = t.env.Engine.Query(ctx, s.statement(limits.Rows+1), func(row db.Row) error {
 		if groups++; groups > limits.Rows {
 			return fault.New(fault.TooLarge, "There are more than %d groups. Narrow the filter, or group by fewer fields.", limits.Rows)

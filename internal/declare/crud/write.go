@@ -12,7 +12,10 @@ import (
 )
 
 func (t *table) create(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
-	values := t.valuesOf(call.Params)
+	// The guard fills in defaults itself. As the caller's own values they would need its right to write them.
+	values := t.valuesOf(slices.DeleteFunc(slices.Clone(call.Params), func(param value.Member) bool {
+		return param.Value != nil && call.Arguments.Get(param.Name) == nil
+	}))
 	return t.write(ctx, call, guard.Create, dst, func(writer guard.Writer) (guard.Written, error) {
 		return t.Policy.Create(ctx, writer, values)
 	})
@@ -54,13 +57,13 @@ func (t *table) valuesOf(params value.Object) value.Object {
 // write makes the whole result before it commits, so that no error follows a commit. A row that the
 // caller may write and not read comes back empty.
 func (t *table) write(ctx context.Context, call *action.Call, method guard.Method, dst []byte, apply func(guard.Writer) (guard.Written, error)) ([]byte, error) {
-	var result []byte
+	result := dst
 	err := t.env.Engine.Write(ctx, func(tx db.Tx) error {
 		written, err := apply(guard.Writer{Tx: tx, Caller: call.Caller})
 		if err != nil {
 			return err
 		}
-		result = append(dst, `{"data":{`...)
+		result = append(result[:len(dst)], `{"data":{`...) // a retry starts over
 		for _, member := range written.Row {
 			result = value.AppendJSON(appendName(result, t.Columns.Named(member.Name).Alias), member.Value)
 		}

@@ -69,3 +69,13 @@ func TestAWriteWhoseResultIsTooLargeIsRolledBack(t *testing.T) {
 		a.stored(d, "SELECT count(*) FROM notes", "5")
 	})
 }
+
+func TestADefaultNeedsNoRightToWriteItsField(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(tasksSQL)
+		a := load(t, d, crud.Env{}, `{name: Task, owner: owner_id, fields: {cost: {default: 3, write: row.done == true}}, `+anyone+`}`)
+		a.call(ann, "tasks_create", `{"title":"new"}`)
+		a.stored(d, "SELECT cost FROM tasks WHERE id = 5", "3")
+		a.refuses(ann, "tasks_create", `{"title":"new","cost":3}`, fault.Forbidden, "")
+	})
+}
