@@ -57,10 +57,9 @@ func printAsValue(node parse.Node) {
 	if !ok || len(action.Pipe.Decl) > 0 {
 		return
 	}
-	commands := action.Pipe.Cmds
-	if last := commands[len(commands)-1].Args[0].String(); last != "html" && last != "urlquery" {
+	if last := action.Pipe.Cmds[len(action.Pipe.Cmds)-1].Args[0].String(); last != "html" && last != "urlquery" {
 		show := &parse.CommandNode{NodeType: parse.NodeCommand, Pos: action.Pos, Args: []parse.Node{parse.NewIdentifier("show").SetPos(action.Pos)}}
-		action.Pipe.Cmds = append(commands, show)
+		action.Pipe.Cmds = append(action.Pipe.Cmds, show)
 	}
 }
 

@@ -85,7 +85,7 @@ func TestRender(t *testing.T) {
 }
 
 var mistakes = []struct{ file, source, want string }{
-	{"t.txt", "a\n [(${nmae})]", "2:6: error TQL-EXPR-1003"},
+	{"t.txt", "a\n [(${other})]", "2:6: error TQL-EXPR-1003"},
 	{"t.txt", `[# th:each="r : ${rows}"][/][(${r})]`, "1:33: error TQL-EXPR-1003"},
 	{"t.txt", "\n[# th:if=\"${n}\"]", "2:1: error TQL-VIEW-1001"},
 	{"t.txt", "[/]", "1:1: error TQL-VIEW-1001"},
@@ -105,7 +105,7 @@ var mistakes = []struct{ file, source, want string }{
 	{"t.html", `<iframe th:srcdoc="${s}"></iframe>`, "1:9: error TQL-VIEW-1003"},
 	{"t.html", "\n<script>[# th:if=\"${n}\"]'[/]</script>", "2:19: error TQL-VIEW-1003"},
 	{"t.html", "\n<script>", "2:9: error TQL-VIEW-1003"},
-	{"t.gotmpl", "{{range .rows}}\n{{.nmae}}{{end}}", `2:3: error TQL-VIEW-1004 unknown name "nmae"`},
+	{"t.gotmpl", "{{range .rows}}\n{{.other}}{{end}}", `2:3: error TQL-VIEW-1004 unknown name "other"`},
 	{"t.html.gotmpl", strings.Repeat("{{range 2}}\n", 40) + strings.Repeat("{{end}}", 40), "9:9: error TQL-VIEW-1002"},
 	{"t.gotmpl", `{{template "x"}}`, "1:12: error TQL-VIEW-1004"},
 	{"t.gotmpl", `{{message "nope"}}`, "1:11: error TQL-VIEW-1005"},
