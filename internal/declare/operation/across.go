@@ -1,0 +1,61 @@
+package operation
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/access"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/lint"
+)
+
+// checkWrites holds an operation to writing under what it reads. Whoever may read an object may not
+// read its siblings, and so a write beside or above it could carry its data to other readers.
+func (c *compiler) checkWrites() {
+	waiver, crossings := c.decl.WritesAcross, 0
+	check := func(table db.TableName, pos lint.Pos) {
+		written := c.env.Access.ResourceOf(table)
+		for _, read := range c.resourcesRead() {
+			if written == nil || read.Contains(written) {
+				continue
+			}
+			if crossings++; !waiver.IsSet() {
+				c.findings.Errorf(pos, codeWritesAcross, "this writes the resource %s, which is not at or below %s, which a source reads", written.Name, read.Name).
+					Hintf("put %s below %s in access.yml, or say why this is safe in `writesAcross: REASON`", written.Name, read.Name)
+			}
+		}
+	}
+	for _, write := range c.Written {
+		check(write.Policy.Table.TableName, write.Pos)
+	}
+	for _, s := range c.Statements {
+		for _, table := range s.Writes {
+			check(table, s.Pos)
+		}
+	}
+	if !waiver.IsSet() {
+		return
+	}
+	c.facts.Waivers = append(c.facts.Waivers, action.Waiver{Kind: action.WritesAcross, Reason: waiver.Value, Pos: waiver.Pos})
+	if slices.Contains([]string{"", "true", "false", "yes", "no", "on", "off", "0", "1"}, strings.ToLower(strings.TrimSpace(waiver.Value))) {
+		c.findings.Errorf(waiver.Pos, codeBadWaiver, "writesAcross takes a reason, not %q", waiver.Value).Hintf("say why in a sentence, or remove the key")
+	} else if crossings == 0 && c.findings.Errors() == 0 {
+		c.findings.Warnf(waiver.Pos, codeBadWaiver, "the steps write only under what the sources read").Hintf("remove writesAcross")
+	}
+}
+
+// resourcesRead lists those that the sources read under the guard.
+func (c *compiler) resourcesRead() (resources []*access.Resource) {
+	for _, source := range c.sources {
+		if source.Statement == nil {
+			continue
+		}
+		for _, policy := range source.Statement.Guarded() {
+			if resource := c.env.Access.ResourceOf(policy.Table.TableName); resource != nil {
+				resources = append(resources, resource)
+			}
+		}
+	}
+	return resources
+}

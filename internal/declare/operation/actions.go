@@ -1,0 +1,117 @@
+package operation
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/declare/operation/ledger"
+	"github.com/tranquil/tranquil/internal/declare/operation/outbox"
+	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+const (
+	keyName      = "request_key"
+	idName       = "invocation_id"
+	statusSuffix = "-status"
+	maxKeyLength = 255
+)
+
+func keyField(required bool, description string) *input.Field {
+	field := &input.Field{Name: keyName, Type: input.String, Required: required, MaxLength: new(maxKeyLength), Description: description}
+	if required {
+		field.MinLength = new(1)
+	}
+	return field
+}
+
+func idField(required bool) *input.Field {
+	return &input.Field{Name: idName, Type: input.String, Required: required, MaxLength: new(maxKeyLength), Description: "The id in the request's receipt."}
+}
+
+func enumField[S ~string](name string, required bool, labels ...S) *input.Field {
+	field := &input.Field{Name: name, Type: input.String, Required: required}
+	for _, label := range labels {
+		field.Enum = append(field.Enum, value.Text(label))
+	}
+	return field
+}
+
+func (c *compiler) addActions() {
+	op, pos := c.Operation, cmp.Or(c.decl.ID.Pos, c.decl.Pos)
+	key := keyField(true, "A new unique text, such as a UUID, for each request that you mean to make. "+
+		"To retry, send the same key and arguments: that never has a second effect.")
+	op.Tool = &action.Action{
+		Name: op.ID, Kind: action.Tool, Description: strings.TrimSpace(c.decl.Description.Value), Pos: pos, Facts: c.facts,
+		Idempotent: true, Destructive: op.steps.MayDestroy() || op.body != nil || len(op.calls) > 0, ReachesOut: len(op.calls) > 0,
+		Gate: op.gate(toInvoke), Input: action.Fixed(append(input.Fields{key}, op.Input...)), Rewrite: withHostKey,
+		Output: action.Fixed(receiptFields(op.Returns, ledger.KindAbsent)), Run: op.request,
+	}
+	op.Status = &action.Action{
+		Name: op.ID + statusSuffix, Kind: action.Tool, Pos: pos, ReadOnly: true, Idempotent: true,
+		Description: "Tell where one of your requests of " + op.ID + " stands: its review, and its calls to other systems. " +
+			"Give request_key or invocation_id.",
+		Gate: op.gate(toRead), Input: action.Fixed(input.Fields{keyField(false, "The key with which the request was made."), idField(false)}),
+		Output: action.Fixed(statusFields), Run: op.status,
+		Facts: action.Facts{Origin: "operation", Sources: c.facts.Sources, Access: strings.Replace(c.facts.Access, "operation:invoke", "operation:read", 1)},
+	}
+}
+
+// withHostKey lets the key of a host win over that of its model.
+func withHostKey(call *action.Call) (value.Object, error) {
+	if call.RequestKey == "" {
+		return call.Arguments, nil
+	}
+	return append(call.Arguments.Without(keyName), value.Member{Name: keyName, Value: value.Text(call.RequestKey)}), nil
+}
+
+// endpoint is Tool over HTTP, where a preview needs no key.
+func (op *Operation) endpoint() *action.Action {
+	endpoint := *op.Tool
+	endpoint.Kind, endpoint.Gate = action.Endpoint, op.gate(toInvoke, toPreview)
+	endpoint.Input = action.Fixed(append(input.Fields{keyField(false, "Stands in for the Idempotency-Key header.")}, op.Input...))
+	endpoint.Output = action.Fixed(receiptFields(op.Returns, ledger.KindPreview))
+	return &endpoint
+}
+
+func (op *Operation) receiptEndpoint() *action.Action {
+	return &action.Action{
+		Name: op.ID + "-receipt", Kind: action.Endpoint, Pos: op.Tool.Pos, ReadOnly: true, Idempotent: true, Facts: op.Status.Facts,
+		Description: "Get the receipt of your request of " + op.ID + ", and run nothing.",
+		Gate:        op.gate(toRead, toInvoke), Input: action.Fixed(input.Fields{keyField(true, "The key with which the request was made.")}),
+		Output: action.Fixed(receiptFields(op.Returns, ledger.KindAbsent)), Run: op.receipt,
+	}
+}
+
+// receiptFields describes every kind of receipt at once. Its result is the operation's or a refusal's.
+func receiptFields(returns input.Fields, more ledger.Kind) input.Fields {
+	result := &input.Field{Name: "result", Type: input.Object, Open: true}
+	for _, field := range returns {
+		optional := *field
+		optional.Required = false
+		result.Fields = append(result.Fields, &optional)
+	}
+	for _, name := range []string{"outcome", "reason"} {
+		if i := slices.Index(result.Fields.Names(), name); i >= 0 {
+			result.Fields[i] = &input.Field{Name: name, Type: input.JSON, Description: result.Fields[i].Description}
+		} else if returns != nil {
+			result.Fields = append(result.Fields, &input.Field{Name: name, Type: input.String, Description: "Only in a refusal."})
+		}
+	}
+	kind := enumField("kind", true, ledger.KindAccepted, ledger.KindResultOmitted, ledger.KindRefused, ledger.KindPendingReview, ledger.KindRejected, more)
+	kind.Description = "Only accepted and accepted_result_omitted have taken effect, and then calls to other systems may still be under way."
+	return input.Fields{kind, {Name: idName, Type: input.String}, {Name: "accepted_revision", Type: input.String}, result}
+}
+
+var statusFields = input.Fields{
+	enumField("kind", false, ledger.KindAbsent),
+	{Name: idName, Type: input.String},
+	enumField("review", false, ledger.NoReview, ledger.Pending, ledger.Approved, ledger.Rejected),
+	{Name: "calls", Type: input.Array, Items: &input.Field{Type: input.Object, Required: true, Fields: input.Fields{
+		{Name: "id", Type: input.String, Required: true},
+		enumField("delivery", true, outbox.Queued, outbox.Delivered, outbox.Rejected, outbox.Failed, outbox.Unknown),
+		enumField("publication", true, outbox.NoPublication, outbox.Pending, outbox.Published, outbox.PublicationFailed),
+	}}},
+}

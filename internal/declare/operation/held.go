@@ -1,0 +1,105 @@
+package operation
+
+import (
+	"context"
+
+	"github.com/tranquil/tranquil/internal/auth/access"
+	"github.com/tranquil/tranquil/internal/auth/rule"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/declare/operation/frozen"
+	"github.com/tranquil/tranquil/internal/declare/operation/ledger"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// heldRequest is a request that waits, or once waited, for review.
+type heldRequest struct {
+	*ledger.Request
+	requester *caller.Caller
+	params    value.Object
+	// version is that of the operation as it was. resource is empty if it had no target.
+	version, resource string
+	target            value.Value
+}
+
+// hold is what must be kept of a request for it to be judged and run later.
+func (op *Operation) hold(who *caller.Caller, params value.Object) string {
+	held := value.Object{
+		{Name: "requester", Value: frozen.FromCaller(who)},
+		{Name: "params", Value: params},
+		{Name: "version", Value: value.Text(op.version)},
+	}
+	if op.Target != nil {
+		held.Set("resource", value.Text(op.Target.Resource.Name))
+		held.Set("target", params.Get(op.Target.Argument))
+	}
+	return frozen.Freeze(held)
+}
+
+func thaw(request *ledger.Request) (*heldRequest, error) {
+	held, err := frozen.Thaw(request.Held)
+	return &heldRequest{
+		Request: request, requester: frozen.ToCaller(frozen.Member(held, "requester")), params: frozen.Member(held, "params"),
+		version: held.Text("version"), resource: held.Text("resource"), target: held.Get("target"),
+	}, err
+}
+
+var (
+	errNoSuchReview = fault.New(fault.NotFound, "No request with that invocation_id is up for review.")
+	errOwnRequest   = &fault.Error{Code: fault.Forbidden, Message: "You may not review your own request.", Missing: "another reviewer"}
+)
+
+// checkReviewer says why a user may not review a request.
+func (s *Set) checkReviewer(ctx context.Context, who *caller.Caller, held *heldRequest) error {
+	if held.Tenant != "" && held.Tenant != who.Tenant {
+		return errNoSuchReview
+	}
+	if may, err := s.reviewers(who, held.Operation).Holds(ctx, s.engine); err != nil {
+		return err
+	} else if !may {
+		return deniedOn(held.Operation, toReview)
+	}
+	if user := held.requester.User; user != nil && user.Subject == who.User.Subject {
+		return errOwnRequest
+	}
+	if sees, err := s.seesTarget(ctx, who, held); sees || err != nil {
+		return err
+	}
+	return errNoSuchReview
+}
+
+// reviewers holds for those who review an operation. If a deploy has removed whatever named them,
+// admins are left, who can then only reject.
+func (s *Set) reviewers(who *caller.Caller, id string) rule.Predicate {
+	switch op := s.Find(id); {
+	case op != nil && op.review != nil && op.review.reviewers != nil:
+		return op.review.reviewers.For(who)
+	case s.env.Access.HasOperations():
+		return s.env.Access.OnOperation(who, string(toReview), id)
+	default:
+		return rule.If(who.IsAdmin())
+	}
+}
+
+// seesTarget lets admins see to a request whose target has since gone, which would otherwise wait for ever.
+func (s *Set) seesTarget(ctx context.Context, who *caller.Caller, held *heldRequest) (bool, error) {
+	if held.resource == "" {
+		return true, nil
+	}
+	resource := s.env.Access.Resource(held.resource)
+	if resource == nil || resource.Key == nil {
+		return who.IsAdmin(), nil
+	}
+	sees, err := s.env.Access.Sees(ctx, s.engine, who, resource, held.target)
+	if sees || err != nil || !who.IsAdmin() {
+		return sees, err
+	}
+	return s.isGone(ctx, resource, held.target)
+}
+
+func (s *Set) isGone(ctx context.Context, resource *access.Resource, key value.Value) (bool, error) {
+	row, err := db.First(ctx, s.engine, db.Format("SELECT 1 AS found FROM ? WHERE ? = ?",
+		resource.Table.TableName.SQL(), db.Ident(resource.Key.Name), db.BindAs(resource.KeyOf(value.String(key)), resource.Key.Type)))
+	return row == nil && err == nil, err
+}

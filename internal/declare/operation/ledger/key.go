@@ -1,0 +1,84 @@
+package ledger
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+
+	"github.com/cockroachdb/apd/v3"
+
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// Owner is whom a request key belongs to, as a JSON object.
+type Owner string
+
+// OwnersOf lists whose requests are a caller's own. A new request belongs to the first.
+//
+// Sessions for one object share their keys. One that is not verified has its own, and keeps them.
+func OwnersOf(who *caller.Caller) []Owner {
+	session := who.Session
+	switch {
+	case who.User != nil:
+		return []Owner{ownerOf("user", who.User.Subject, "tenant", who.Tenant)}
+	case session == nil:
+		return []Owner{ownerOf("service", who.Service)}
+	}
+	alone := ownerOf("service", session.Service, "server", session.Server, "session", session.ID)
+	if session.Object == nil {
+		return []Owner{alone}
+	}
+	return []Owner{ownerOf("service", session.Service, "server", session.Server, "object", value.String(session.Object)), alone}
+}
+
+func ownerOf(namesAndTexts ...string) Owner {
+	var object value.Object
+	for pair := range slices.Chunk(namesAndTexts, 2) {
+		if pair[1] != "" {
+			object.Set(pair[0], value.Text(pair[1]))
+		}
+	}
+	return Owner(value.AppendJSON(nil, object))
+}
+
+// keyDigest keeps the index narrow, however long its parts are.
+func keyDigest(operation string, owner Owner, key string) string {
+	return Digest(value.Texts([]string{operation, string(owner), key}))
+}
+
+// Digest is the same for values that mean the same: it ignores the order of members, and how a
+// number is spelled. Digests are stored, so this can never change.
+func Digest(v value.Value) string {
+	sum := sha256.Sum256(value.AppendJSON(make([]byte, 0, 256), canonical(v)))
+	return hex.EncodeToString(sum[:])
+}
+
+func canonical(v value.Value) value.Value {
+	switch v := v.(type) {
+	case value.Int, value.Number, value.Decimal:
+		if d, isNumber := value.AsDecimal(v); isNumber {
+			reduced, _ := new(apd.Decimal).Reduce(d.Exact())
+			return value.Number(reduced.String())
+		}
+	case value.JSON:
+		if parsed, err := value.Parse([]byte(v)); err == nil {
+			return canonical(parsed)
+		}
+	case value.List:
+		list := make(value.List, len(v))
+		for i, item := range v {
+			list[i] = canonical(item)
+		}
+		return list
+	case value.Object:
+		object := make(value.Object, len(v))
+		for i, member := range v {
+			object[i] = value.Member{Name: member.Name, Value: canonical(member.Value)}
+		}
+		slices.SortFunc(object, func(a, b value.Member) int { return cmp.Compare(a.Name, b.Name) })
+		return object
+	}
+	return v
+}

@@ -1,0 +1,173 @@
+package operation
+
+import (
+	"context"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/declare/operation/ledger"
+	"github.com/tranquil/tranquil/internal/declare/operation/outbox"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+const maxPageSize = 200
+
+var pageFields = input.Fields{
+	{Name: "limit", Type: input.Integer, Default: value.Int(50), Min: value.Int(1), Max: value.Int(maxPageSize), Description: "The most entries to give."},
+	{Name: "after", Type: input.String, MaxLength: new(maxKeyLength), Description: "The `next` of the page before."},
+}
+
+// page gathers {data, next}. It has next only if more may follow.
+type page struct {
+	data          value.List
+	limit, room   int
+	last, nextKey string
+}
+
+func (s *Set) newPage(call *action.Call) *page {
+	const framing = 512
+	limit, _ := call.Params.Get("limit").(value.Int)
+	return &page{limit: int(limit), room: s.env.Database.Limits.BytesFor(call.Caller) - framing}
+}
+
+// add reports whether the page took the entry. It always takes the first.
+func (p *page) add(key string, entry value.Object) bool {
+	encoded := value.JSON(value.AppendJSON(nil, entry))
+	if p.room -= len(encoded) + 1; len(p.data) == p.limit || len(p.data) > 0 && p.room < 0 {
+		p.nextKey = p.last
+		return false
+	}
+	p.data, p.last = append(p.data, encoded), key
+	return true
+}
+
+func (p *page) result() value.Object {
+	result := value.Object{{Name: "data", Value: p.data}}
+	if p.nextKey != "" {
+		result.Set("next", value.Text(p.nextKey))
+	}
+	return result
+}
+
+func (s *Set) listReviews(ctx context.Context, call *action.Call) (value.Object, error) {
+	p := s.newPage(call)
+	batch := ledger.Page{Tenant: call.Caller.Tenant, After: call.Params.Text("after"), Limit: p.limit + 1}
+	for {
+		requests, err := ledger.Waiting(ctx, s.engine, batch)
+		if err != nil {
+			return nil, err
+		}
+		for _, request := range requests {
+			held, err := thaw(request)
+			if err == nil {
+				err = s.checkReviewer(ctx, call.Caller, held)
+			}
+			if err != nil && !fault.From(err).Code.IsRefusal() {
+				return nil, err
+			} else if err == nil && !p.add(held.InvocationID, s.describeHeld(held)) {
+				return p.result(), nil
+			}
+			batch.After = request.InvocationID
+		}
+		if len(requests) < batch.Limit {
+			return p.result(), nil
+		}
+	}
+}
+
+func describe(request *ledger.Request) value.Object {
+	return value.Object{
+		{Name: idName, Value: value.Text(request.InvocationID)},
+		{Name: "operation", Value: value.Text(request.Operation)},
+		{Name: "requester", Value: value.JSON(request.Owner)},
+		{Name: "requested_at", Value: value.Instant(request.CreatedAt)},
+	}
+}
+
+func (s *Set) describeHeld(held *heldRequest) value.Object {
+	entry := append(describe(held.Request), value.Member{Name: "arguments", Value: held.params})
+	if op := s.Find(held.Operation); op == nil || op.version != held.version {
+		entry.Set("changed", value.Bool(true))
+	}
+	return entry
+}
+
+func (s *Set) addAdminActions() {
+	pending := &input.Field{Name: "pending", Type: input.Boolean, Description: "Only those that wait for review, oldest first."}
+	id := &input.Field{Name: "id", Type: input.String, Required: true, MaxLength: new(maxKeyLength), Description: "The call's id."}
+	s.ListRequests = builtin("requests.list", "List requests with their calls, newest first.", adminsOnly, s.listRequests, append(input.Fields{pending}, pageFields...)...)
+	s.ListCalls = builtin("outbox.list", "List the calls that are under way or have gone wrong, oldest first.", adminsOnly, s.listCalls, pageFields...)
+	s.RetryCall = builtin("outbox.retry", "Try a call again, under the same idempotency key.", adminsOnly, onCall(s.Outbox.Retry), id)
+	s.DismissCall = builtin("outbox.dismiss", "Give up on a call that has gone wrong.", adminsOnly, onCall(s.Outbox.Dismiss), id)
+	s.ListRequests.ReadOnly, s.ListCalls.ReadOnly, s.RetryCall.ReachesOut = true, true, true
+}
+
+func adminsOnly(who *caller.Caller) error {
+	if err := usersOnly(who); err != nil || who.IsAdmin() {
+		return err
+	}
+	return fault.Denied("IsAdmin")
+}
+
+// listRequests shows neither arguments nor results: to be an admin is no right to read them.
+func (s *Set) listRequests(ctx context.Context, call *action.Call) (value.Object, error) {
+	p, list := s.newPage(call), ledger.Recent
+	if call.Params.Get("pending") == value.Bool(true) {
+		list = ledger.Waiting
+	}
+	requests, err := list(ctx, s.engine, ledger.Page{Tenant: call.Caller.Tenant, After: call.Params.Text("after"), Limit: p.limit + 1})
+	for _, request := range requests {
+		states, err := outbox.Of(ctx, s.engine, request.InvocationID)
+		if err != nil {
+			return nil, err
+		}
+		calls := make(value.List, len(states))
+		for i, state := range states {
+			calls[i] = describeCall(state)
+		}
+		if !p.add(request.InvocationID, append(describe(request), value.Object{
+			{Name: "kind", Value: value.Text(request.Kind())},
+			{Name: "review", Value: value.Text(request.Review)},
+			{Name: "reviewer", Value: value.TextOrNull(request.Reviewer)},
+			{Name: "reason", Value: value.TextOrNull(request.Reason)},
+			{Name: "calls", Value: calls},
+		}...)) {
+			break
+		}
+	}
+	return p.result(), err
+}
+
+func (s *Set) listCalls(ctx context.Context, call *action.Call) (value.Object, error) {
+	p := s.newPage(call)
+	states, err := s.Outbox.Open(ctx, call.Caller.Tenant, call.Params.Text("after"), p.limit+1)
+	for _, state := range states {
+		if !p.add(state.Key(), describeCall(state)) {
+			break
+		}
+	}
+	return p.result(), err
+}
+
+func onCall(change func(ctx context.Context, tenant, key string) (outbox.State, error)) func(context.Context, *action.Call) (value.Object, error) {
+	return func(ctx context.Context, call *action.Call) (value.Object, error) {
+		state, err := change(ctx, call.Caller.Tenant, call.Params.Text("id"))
+		return describeCall(state), err
+	}
+}
+
+func describeCall(state outbox.State) value.Object {
+	var dueAt value.Value
+	if !state.DueAt.IsZero() {
+		dueAt = value.Instant(state.DueAt)
+	}
+	return append(progressOf(state.Key(), state), value.Object{
+		{Name: "operation", Value: value.Text(state.Operation)},
+		{Name: "integration", Value: value.Text(state.Integration)},
+		{Name: "attempts", Value: value.Int(state.Attempts)},
+		{Name: "due_at", Value: dueAt},
+		{Name: "cause", Value: value.TextOrNull(state.Cause)},
+	}...)
+}

@@ -1,0 +1,87 @@
+package outbox
+
+import (
+	"context"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/tranquil/tranquil/internal/db"
+)
+
+const (
+	firstBackoff   = time.Second
+	longestBackoff = 15 * time.Minute
+	maxCauseLength = 500
+)
+
+// deliver makes one attempt, and records how it went. It reports whether publishing comes next.
+func (c *claim) deliver(ctx context.Context) (publishes bool, err error) {
+	if c.orphaned && !c.to.resends {
+		return false, c.giveUp(ctx, Unknown, NoPublication, "the worker that was sending it stopped")
+	}
+	release := c.holdLease(ctx)
+	a := c.outbox.send(ctx, c.to, &c.Call)
+	release()
+
+	again := c.attempts < c.to.attempts && (c.to.resends || a.unsent)
+	switch {
+	case a.status/100 == 2 && (!a.cutShort || c.Frame == "" || !again):
+		return c.recordDelivery(ctx, a)
+	case a.isFinalRefusal():
+		return false, c.giveUp(ctx, Rejected, NoPublication, a.cause)
+	case ctx.Err() != nil && (c.to.resends || a.unsent):
+		return false, c.postpone(ctx, a.retryAfter, "the server stopped while it was sending the call")
+	case again:
+		return false, c.postpone(ctx, max(backoff(c.attempts), a.retryAfter), a.cause)
+	case a.status == 0 && !a.unsent && !c.to.resends:
+		return false, c.giveUp(ctx, Unknown, NoPublication, a.cause)
+	default:
+		return false, c.giveUp(ctx, Failed, NoPublication, a.cause)
+	}
+}
+
+// recordDelivery does not ask for the lease: the receiver has the call, whoever holds it by now. Of
+// two replies, the first to be recorded is the one that is published.
+func (c *claim) recordDelivery(ctx context.Context, a answer) (publishes bool, err error) {
+	c.log(ctx, slog.LevelInfo, "an external call was delivered", "")
+	next := db.Raw("closed = 1, lease = NULL, due_at = NULL, cause = NULL")
+	if c.Frame != "" {
+		c.reply, c.attempts = a.reply, 1
+		next = db.Format("closed = 0, publication = 'pending', reply = ?, attempts = 1, lease = ?, due_at = ?, cause = NULL",
+			textOrNull(a.reply), text(c.lease), millis(time.Now().Add(c.outbox.leaseTime)))
+	}
+	first, err := c.record(ctx, db.Format("delivery = 'delivered', ?", next), db.Format("? AND delivery <> 'delivered'", c.where()))
+	return first && c.Frame != "", err
+}
+
+// isFinalRefusal tells a 4xx that will not change from one that asks for patience.
+func (a answer) isFinalRefusal() bool {
+	switch a.status {
+	case http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests:
+		return false
+	case http.StatusConflict: // how a receiver says that it is still at work on this key
+		return a.retryAfter == 0
+	default:
+		return a.status/100 == 4
+	}
+}
+
+// backoff doubles with each attempt. Its jitter spreads out calls that failed together.
+func backoff(attempts int) time.Duration {
+	wait := min(firstBackoff<<min(attempts-1, 20), longestBackoff)
+	return wait/2 + rand.N(wait/2)
+}
+
+// causeText bounds a cause, which may quote what a receiver sent, and makes it safe to store and print.
+func causeText(cause string) db.SQL {
+	return text(strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, cause[:min(len(cause), maxCauseLength)]))
+}

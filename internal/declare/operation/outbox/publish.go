@@ -1,0 +1,58 @@
+package outbox
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// Publisher runs a delivered call's publish steps, in the transaction that marks it as published.
+// The reply is empty if it could not be used.
+type Publisher func(ctx context.Context, tx db.Tx, call *Call, reply value.JSON) error
+
+// ErrUnusableReply is a Publisher's error for steps that need a reply which it was not given.
+var ErrUnusableReply = fmt.Errorf("the reply was not whole JSON of at most %d bytes", maxReplyBytes)
+
+// publish tries again only if the database was away or slow: any other failure would repeat.
+func (c *claim) publish(ctx context.Context) error {
+	err := c.runSteps(ctx)
+	if err == nil {
+		return nil
+	}
+	switch code := fault.From(err).Code; {
+	case ctx.Err() != nil:
+		return c.postpone(ctx, 0, "the server stopped while it was publishing the reply")
+	case (code == fault.Unavailable || code == fault.Timeout) && c.attempts < defaultAttempts:
+		return c.postpone(ctx, backoff(c.attempts), err.Error())
+	default:
+		return c.giveUp(ctx, Delivered, PublicationFailed, err.Error())
+	}
+}
+
+func (c *claim) runSteps(ctx context.Context) (err error) {
+	o := c.outbox
+	o.publishing <- struct{}{}
+	defer func() {
+		<-o.publishing
+		if cause := recover(); cause != nil {
+			err = &action.Panic{Value: fmt.Sprint(cause), Stack: debug.Stack()}
+		}
+	}()
+	ctx, cancel := context.WithTimeout(ctx, o.PublishTimeout)
+	defer cancel()
+	return o.Engine.Write(ctx, func(tx db.Tx) error {
+		// The state decides who publishes, and not the lease, which may have ended while this waited.
+		first, err := update(ctx, tx,
+			db.Raw("publication = 'published', closed = 1, frame = NULL, reply = NULL, cause = NULL, lease = NULL, due_at = NULL, claims = 0"),
+			db.Format("? AND delivery = 'delivered' AND publication = 'pending'", c.where()))
+		if first == 0 || err != nil {
+			return err
+		}
+		return o.Publish(ctx, tx, &c.Call, value.JSON(c.reply))
+	})
+}

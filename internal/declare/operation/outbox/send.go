@@ -1,0 +1,127 @@
+package outbox
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+const (
+	maxReplyBytes     = 1 << 20
+	longestRetryAfter = 24 * time.Hour
+)
+
+// answer is how one attempt went.
+type answer struct {
+	// status is 0 if no reply came. unsent says that the receiver cannot have seen the call.
+	status int
+	unsent bool
+	// reply is the body as JSON. It is empty if the body is not JSON, is too large, or was cutShort.
+	reply      string
+	cutShort   bool
+	retryAfter time.Duration
+	// cause is for an attempt that has not gone well.
+	cause string
+}
+
+func newClient(transport http.RoundTripper) *http.Client {
+	if transport == nil {
+		transport = &http.Transport{
+			Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: maxInFlight, IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: 64 << 10,
+		}
+	}
+	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+}
+
+func (o *Outbox) send(ctx context.Context, to *Integration, call *Call) answer {
+	ctx, cancel := context.WithTimeout(ctx, to.timeout)
+	defer cancel()
+	var dialled, connected atomic.Bool
+	request, err := to.request(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { dialled.Store(true) },
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	}), call)
+	if err != nil {
+		return answer{unsent: true, cause: to.describe(err)}
+	}
+	response, err := o.client.Do(request)
+	if err != nil {
+		return answer{unsent: dialled.Load() && !connected.Load(), cause: to.describe(err)}
+	}
+	defer response.Body.Close()
+	a := answer{
+		status: response.StatusCode, retryAfter: parseRetryAfter(response.Header.Get("Retry-After")),
+		cause: fmt.Sprintf("the receiver answered %d", response.StatusCode),
+	}
+	if body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1)); err != nil {
+		a.cutShort, a.cause = true, a.cause+", and then: "+to.describe(err)
+	} else if len(body) <= maxReplyBytes {
+		a.reply = asJSON(body)
+	}
+	return a
+}
+
+func (in *Integration) request(ctx context.Context, call *Call) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, in.address(call.Path), strings.NewReader(call.Body))
+	if err != nil {
+		return nil, err
+	}
+	now := time.Now()
+	signature, err := in.signer.Sign(call.Key(), now, []byte(call.Body))
+	request.Header = in.headers.Clone()
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Idempotency-Key", call.Key())
+	request.Header.Set(webhooks.HeaderWebhookID, call.Key())
+	request.Header.Set(webhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	request.Header.Set(webhooks.HeaderWebhookSignature, signature)
+	if !in.resends {
+		// net/http repeats a request that has an Idempotency-Key when a kept connection breaks.
+		request.GetBody, request.Close = nil, true
+	}
+	return request, err
+}
+
+// describe leaves out the address, whose query may hold a secret.
+func (in *Integration) describe(err error) string {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Sprintf("no reply within %s", in.timeout)
+	}
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		err = failure.Err
+	}
+	return err.Error()
+}
+
+// asJSON reads an empty body as null.
+func asJSON(body []byte) string {
+	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF"))); len(body) == 0 {
+		return "null"
+	}
+	if _, err := value.Parse(body); err != nil {
+		return ""
+	}
+	return string(body)
+}
+
+func parseRetryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 64); err == nil || errors.Is(err, strconv.ErrRange) {
+		return time.Duration(min(seconds, uint64(longestRetryAfter.Seconds()))) * time.Second
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return min(max(time.Until(at), 0), longestRetryAfter)
+	}
+	return 0
+}

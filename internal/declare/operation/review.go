@@ -1,0 +1,187 @@
+package operation
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/declare/operation/ledger"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+const maxReasonLength = 1000
+
+var (
+	errReviewed = fault.New(fault.Conflict, "The request has already been reviewed.")
+	errChanged  = fault.New(fault.ToolChanged, "The operation has changed since the request was made. Reject it, and have it made again.")
+)
+
+func (s *Set) addReviewActions() {
+	reason := &input.Field{Name: "reason", Type: input.String, MaxLength: new(maxReasonLength), Description: "Why, for the record. The requester is not told."}
+	s.ListReviews = builtin("reviews.list", "List the requests that you may review, oldest first.", usersOnly, s.listReviews, pageFields...)
+	s.PreviewReview = builtin("reviews.preview", "Show what approving a request would change.", usersOnly, s.previewReview, idField(true))
+	s.Approve = builtin("reviews.approve", "Approve a request, and run it as its requester.", usersOnly, s.approve, idField(true))
+	s.Reject = builtin("reviews.reject", "Reject a request.", usersOnly, s.reject, idField(true), reason)
+	s.ListReviews.ReadOnly, s.PreviewReview.ReadOnly, s.Approve.Destructive = true, true, true
+}
+
+func builtin(name, description string, gate func(*caller.Caller) error, run func(context.Context, *action.Call) (value.Object, error), fields ...*input.Field) *action.Action {
+	return &action.Action{
+		Name: name, Kind: action.Endpoint, Description: description, Gate: gate, Input: action.Fixed(fields), Facts: action.Facts{Origin: "builtin"},
+		Run: func(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
+			result, err := run(ctx, call)
+			return value.AppendJSON(dst, result), err
+		},
+	}
+}
+
+func usersOnly(who *caller.Caller) error {
+	switch {
+	case who.IsAnonymous():
+		return fault.SignInRequired()
+	case who.User == nil:
+		return fault.Denied("a user")
+	default:
+		return nil
+	}
+}
+
+// upForReview finds the request that a call names, if the caller may decide it now.
+func (s *Set) upForReview(ctx context.Context, call *action.Call) (*heldRequest, error) {
+	request, err := ledger.ByID(ctx, s.engine, call.Params.Text(idName))
+	if err != nil {
+		return nil, err
+	} else if request == nil || request.Review == ledger.NoReview {
+		return nil, errNoSuchReview
+	}
+	held, err := thaw(request)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkReviewer(ctx, call.Caller, held); err != nil {
+		return nil, err
+	}
+	if held.Review != ledger.Pending {
+		return nil, errReviewed
+	}
+	held.Reviewer = call.Caller.User.Subject
+	return held, nil
+}
+
+// resume gives the operation of a held request, and its requester as of now.
+func (s *Set) resume(ctx context.Context, held *heldRequest) (*Operation, *caller.Caller, error) {
+	op := s.Find(held.Operation)
+	if op == nil || op.version != held.version {
+		return nil, nil, errChanged
+	}
+	who, err := s.env.Resume(ctx, held.requester)
+	if err == nil {
+		err = op.gate(toInvoke)(who)
+	}
+	if err == nil {
+		err = op.confirm(ctx, s.engine, who, toInvoke)
+	}
+	return op, who, ofRequester(err)
+}
+
+// ofRequester keeps a reviewer from taking the requester's failure for their own.
+func ofRequester(err error) error {
+	failure, isFault := errors.AsType[*fault.Error](err)
+	switch {
+	case errors.Is(err, ledger.ErrTaken):
+		return errReviewed
+	case !isFault:
+		return err
+	case failure.Code == fault.Unauthenticated, failure.Code == fault.Forbidden, failure.Code == fault.NotFound, failure.Code == fault.NotVerified:
+		return &fault.Error{
+			Code: fault.Forbidden, Message: "The requester may no longer do this. The request still waits, and can be rejected.",
+			Missing: strings.TrimSpace("of the requester: " + failure.Missing), Cause: err,
+		}
+	default:
+		return err
+	}
+}
+
+func (s *Set) approve(ctx context.Context, call *action.Call) (value.Object, error) {
+	held, err := s.upForReview(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	op, who, err := s.resume(ctx, held)
+	if err != nil {
+		return nil, err
+	}
+	var done outcome
+	held.Review = ledger.Approved
+	err = s.engine.Write(ctx, func(tx db.Tx) error {
+		if err := ledger.TakePending(ctx, tx, held.InvocationID); err != nil {
+			return err
+		}
+		frame, err := op.decide(ctx, tx, who, held.params)
+		if err == nil {
+			done, err = op.accept(ctx, tx, frame, held.Request)
+		}
+		return err
+	})
+	if refusal, refused := errors.AsType[*Refusal](err); refused {
+		return s.turnDown(ctx, held, refusal.Reason)
+	} else if err != nil {
+		return nil, ofRequester(err)
+	}
+	op.committed(ctx, held.Request, done)
+	return s.decided(ctx, held), nil
+}
+
+func (s *Set) reject(ctx context.Context, call *action.Call) (value.Object, error) {
+	held, err := s.upForReview(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	return s.turnDown(ctx, held, call.Params.Text("reason"))
+}
+
+func (s *Set) turnDown(ctx context.Context, held *heldRequest, reason string) (value.Object, error) {
+	held.Review, held.Reason, held.Result = ledger.Rejected, reason, ""
+	err := s.engine.Write(ctx, func(tx db.Tx) error {
+		if err := ledger.TakePending(ctx, tx, held.InvocationID); err != nil {
+			return err
+		}
+		return ledger.Add(ctx, tx, held.Request)
+	})
+	if err != nil {
+		return nil, ofRequester(err)
+	}
+	return s.decided(ctx, held), nil
+}
+
+// decided logs a decision, and gives the reviewer's copy of the receipt. That lacks the result, which
+// was read with the requester's rights.
+func (s *Set) decided(ctx context.Context, held *heldRequest) value.Object {
+	s.env.Log.InfoContext(ctx, "review", "operation", held.Operation, "invocationId", held.InvocationID, "review", held.Review, "userId", held.Reviewer)
+	receipt := held.Receipt().Without("result")
+	if held.Reason != "" {
+		receipt.Set("reason", value.Text(held.Reason))
+	}
+	return receipt
+}
+
+func (s *Set) previewReview(ctx context.Context, call *action.Call) (value.Object, error) {
+	held, err := s.upForReview(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	op, who, err := s.resume(ctx, held)
+	if err != nil {
+		return nil, err
+	}
+	preview, err := op.preview(ctx, who, held.params, call.Caller)
+	if refusal, refused := errors.AsType[*Refusal](err); refused {
+		return ledger.Refusal(refusal.Reason), nil
+	}
+	return preview, ofRequester(err)
+}

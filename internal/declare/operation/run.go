@@ -1,0 +1,86 @@
+package operation
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/declare/operation/ledger"
+	"github.com/tranquil/tranquil/internal/declare/operation/outbox"
+	"github.com/tranquil/tranquil/internal/declare/step"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// decide does the part of a run that only reads. Its error may be a *Refusal.
+func (op *Operation) decide(ctx context.Context, tx db.Tx, who *caller.Caller, params value.Object) (*step.Frame, error) {
+	if err := op.checkTarget(ctx, tx, who, params); err != nil {
+		return nil, err
+	}
+	frame := &step.Frame{Caller: who, Params: params}
+	if err := op.sources.Read(ctx, tx, frame); err != nil {
+		return nil, err
+	}
+	for _, r := range op.refusals {
+		if holds, err := r.when.Holds(frame); err != nil {
+			return nil, err
+		} else if holds {
+			return nil, &Refusal{Reason: r.reason}
+		}
+	}
+	return frame, nil
+}
+
+// outcome is what the writes of a run come to.
+type outcome struct {
+	calls  []outbox.Call
+	result value.Object
+	// omitted is why there is no result. The writes stand all the same.
+	omitted error
+}
+
+func (op *Operation) write(ctx context.Context, tx db.Tx, frame *step.Frame, invocationID string) (done outcome, err error) {
+	if err := op.steps.Run(ctx, tx, frame); err != nil {
+		return done, err
+	}
+	if op.body == nil {
+		done.result, done.omitted = op.result.Of(frame)
+	} else if done.result, err = op.body(ctx, tx, frame); err != nil {
+		return done, err
+	} else if op.Returns != nil {
+		done.result, done.omitted = op.Returns.Encode(done.result)
+	}
+	done.calls, err = op.callsOf(frame, invocationID)
+	return done, err
+}
+
+// accept makes a run's writes, and stores its request and its calls beside them. A receipt is the
+// same by whichever way it is asked for, so every result is held to the limit for an agent.
+func (op *Operation) accept(ctx context.Context, tx db.Tx, frame *step.Frame, request *ledger.Request) (outcome, error) {
+	done, err := op.write(ctx, tx, frame, request.InvocationID)
+	if err != nil {
+		return done, err
+	}
+	request.Result = string(value.AppendJSON(nil, done.result))
+	if limit := op.set.env.Database.Limits.ResultBytes; len(request.Result) > limit {
+		done.omitted = fmt.Errorf("the result is larger than %d bytes", limit)
+	}
+	if done.omitted != nil {
+		request.Result = ""
+	}
+	if err := ledger.Add(ctx, tx, request); err != nil {
+		return done, err
+	}
+	return done, outbox.Queue(ctx, tx, done.calls)
+}
+
+// committed does what must wait for a run's commit.
+func (op *Operation) committed(ctx context.Context, request *ledger.Request, done outcome) {
+	for _, queued := range done.calls {
+		op.set.Outbox.Wake(queued.Integration)
+	}
+	if done.omitted != nil {
+		op.set.env.Log.ErrorContext(ctx, "a request was accepted without its result",
+			"operation", op.ID, "invocationId", request.InvocationID, "cause", done.omitted.Error())
+	}
+}

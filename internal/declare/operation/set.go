@@ -1,0 +1,152 @@
+package operation
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/access"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/own"
+	"github.com/tranquil/tranquil/internal/declare/operation/ledger"
+	"github.com/tranquil/tranquil/internal/declare/operation/outbox"
+	"github.com/tranquil/tranquil/internal/declare/security"
+	"github.com/tranquil/tranquil/internal/declare/statement"
+	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/value"
+	"github.com/tranquil/tranquil/internal/yamlfile"
+)
+
+const (
+	defaultRetention = 30 * 24 * time.Hour
+	sweepInterval    = time.Hour
+)
+
+// Parts are the tables that operations need.
+var Parts = []own.Part{ledger.Part, outbox.Part}
+
+// Settings is `operations:` in the app's settings.
+type Settings struct {
+	Retention time.Duration `yaml:"retention" doc:"How long a finished request and its key are kept. The default is 30d."`
+}
+
+// Env is the rest of the app, as operations see it.
+type Env struct {
+	Settings Settings
+	Database statement.Env
+	Security security.Env
+	Domains  *input.Domains
+	// Access is nil in an app without an access model.
+	Access       *access.Model
+	Integrations []*outbox.Integration
+	// Transport, if set, carries the external calls in place of the network.
+	Transport http.RoundTripper
+	// Resume gives the caller of an earlier request, with what they hold now.
+	Resume func(context.Context, *caller.Caller) (*caller.Caller, error)
+	// Bodies holds Go code, by the id of its operation.
+	Bodies map[string]Body
+	Log    *slog.Logger
+}
+
+// Set is an app's operations, with the actions that they share.
+type Set struct {
+	All    []*Operation
+	Outbox *outbox.Outbox
+
+	// ListReviews, PreviewReview, Approve and Reject are for reviewers.
+	ListReviews, PreviewReview, Approve, Reject *action.Action
+	// ListRequests, ListCalls, RetryCall and DismissCall are for admins, and have no route.
+	ListRequests, ListCalls, RetryCall, DismissCall *action.Action
+
+	env    Env
+	engine db.Engine
+}
+
+// Load compiles the files under operations/.
+func Load(ctx context.Context, files []yamlfile.File, env Env, findings *lint.Findings) *Set {
+	s := &Set{env: env, engine: env.Database.Engine}
+	s.Outbox = outbox.New(outbox.Options{
+		Engine: s.engine, Integrations: env.Integrations, Transport: env.Transport, Log: env.Log,
+		Publish: s.publish, PublishTimeout: env.Database.Limits.Timeout,
+	})
+	for _, file := range files {
+		op := s.compile(ctx, file, findings)
+		if op == nil {
+			continue
+		}
+		if earlier := s.Find(op.ID); earlier != nil {
+			findings.Errorf(op.Tool.Pos, codeBadID, "the operation %q is declared here and in %s", op.ID, earlier.Tool.Pos.File)
+			continue
+		}
+		s.All = append(s.All, op)
+	}
+	s.addReviewActions()
+	s.addAdminActions()
+	return s
+}
+
+// Find is the operation that has an id, or nil.
+func (s *Set) Find(id string) *Operation {
+	if i := slices.IndexFunc(s.All, func(op *Operation) bool { return op.ID == id }); i >= 0 {
+		return s.All[i]
+	}
+	return nil
+}
+
+// IDs lists the operations.
+func (s *Set) IDs() []string {
+	ids := make([]string, len(s.All))
+	for i, op := range s.All {
+		ids[i] = op.ID
+	}
+	return ids
+}
+
+// Routes offers the operations and their reviews over HTTP.
+func (s *Set) Routes() []action.Route {
+	const reviews = "/_tranquil/reviews"
+	routes := []action.Route{
+		{Method: http.MethodGet, Path: reviews, Action: s.ListReviews},
+		{Method: http.MethodPost, Path: reviews + "/{invocation_id}/preview", Action: s.PreviewReview},
+		{Method: http.MethodPost, Path: reviews + "/{invocation_id}/approve", Action: s.Approve},
+		{Method: http.MethodPost, Path: reviews + "/{invocation_id}/reject", Action: s.Reject},
+	}
+	for _, op := range s.All {
+		if path := "/_tranquil/operations/" + op.ID; action.IsToolName(op.ID) {
+			routes = append(routes,
+				action.Route{Method: http.MethodPost, Path: path, Action: op.endpoint(), Keyed: true},
+				action.Route{Method: http.MethodGet, Path: path + "/requests/{request_key}", Action: op.receiptEndpoint()})
+		}
+	}
+	return routes
+}
+
+// ReceiptsOf lists the receipts of the requests that a session made, oldest first.
+func (s *Set) ReceiptsOf(ctx context.Context, sessionID string) (value.List, error) {
+	requests, err := ledger.OfSession(ctx, s.engine, sessionID)
+	receipts := make(value.List, len(requests))
+	for i, request := range requests {
+		receipts[i] = request.Receipt()
+	}
+	return receipts, err
+}
+
+// Sweep removes finished requests as their time runs out, until ctx ends.
+func (s *Set) Sweep(ctx context.Context) {
+	retention := cmp.Or(s.env.Settings.Retention, defaultRetention)
+	for ctx.Err() == nil {
+		if err := ledger.Sweep(ctx, s.engine, time.Now().Add(-retention)); err != nil && ctx.Err() == nil {
+			s.env.Log.ErrorContext(ctx, "cannot remove old requests", "cause", err.Error())
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(min(max(retention, time.Second), sweepInterval)):
+		}
+	}
+}

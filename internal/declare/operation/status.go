@@ -1,0 +1,77 @@
+package operation
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/declare/operation/ledger"
+	"github.com/tranquil/tranquil/internal/declare/operation/outbox"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+var errNoRequestNamed = fault.Invalid(fault.Field{Name: keyName, Message: "is required unless invocation_id is given"})
+
+// status never tells a request's result.
+func (op *Operation) status(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
+	status := ledger.KindAbsent.Receipt()
+	err := op.set.engine.Read(ctx, func(snapshot db.Reader) error {
+		if err := op.confirm(ctx, snapshot, call.Caller, toRead); err != nil {
+			return err
+		}
+		request, err := op.findOwn(ctx, snapshot, call)
+		if request == nil {
+			return err
+		}
+		states, err := outbox.Of(ctx, snapshot, request.InvocationID)
+		calls := make(value.List, len(states))
+		for i, state := range states {
+			calls[i] = progressOf(state.Name, state)
+		}
+		status = value.Object{
+			{Name: idName, Value: value.Text(request.InvocationID)},
+			{Name: "review", Value: value.Text(request.Review)},
+			{Name: "calls", Value: calls},
+		}
+		return err
+	})
+	return value.AppendJSON(dst, status), err
+}
+
+func progressOf(id string, state outbox.State) value.Object {
+	return value.Object{
+		{Name: "id", Value: value.Text(id)},
+		{Name: "delivery", Value: value.Text(state.Delivery)},
+		{Name: "publication", Value: value.Text(state.Publication)},
+	}
+}
+
+func (op *Operation) receipt(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
+	if err := op.confirm(ctx, op.set.engine, call.Caller, toRead, toInvoke); err != nil {
+		return nil, err
+	}
+	request, err := op.findOwn(ctx, op.set.engine, call)
+	return value.AppendJSON(dst, request.Receipt()), err
+}
+
+// findOwn finds the request that a call names. Another's is as one that does not exist. An id wins
+// over a key, since a model does not know the key that its host put in the place of its own.
+func (op *Operation) findOwn(ctx context.Context, from db.Reader, call *action.Call) (*ledger.Request, error) {
+	owners := ledger.OwnersOf(call.Caller)
+	switch id, key := call.Params.Text(idName), call.Params.Text(keyName); {
+	case id != "":
+		request, err := ledger.ByID(ctx, from, id)
+		if request == nil || request.Operation != op.ID || !slices.Contains(owners, request.Owner) {
+			return nil, err
+		}
+		return request, nil
+	case key != "":
+		return ledger.ByKey(ctx, from, op.ID, owners, key)
+	case call.RequestKey != "":
+		return ledger.ByKey(ctx, from, op.ID, owners, call.RequestKey)
+	default:
+		return nil, errNoRequestNamed
+	}
+}
