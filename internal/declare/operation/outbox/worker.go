@@ -20,8 +20,6 @@ const (
 	pollInterval = time.Second
 	// contendedPause follows a claim that other replicas have won.
 	contendedPause = 20 * time.Millisecond
-	// stopGrace is how long calls under way may go on once the workers are told to stop.
-	stopGrace = 3 * time.Second
 )
 
 // Options are what an Outbox is made from.
@@ -48,13 +46,15 @@ type Outbox struct {
 	publishing  chan struct{}
 	// leaseTime is how long a call waits after its worker has died. A live worker renews its lease.
 	leaseTime time.Duration
+	// stopGrace is how long calls under way may go on once the workers are told to stop.
+	stopGrace time.Duration
 }
 
 // New makes an outbox on a database that has Part.
 func New(options Options) *Outbox {
 	o := &Outbox{
 		Options: options, client: newClient(options.Transport), wakes: map[string]chan struct{}{},
-		publishing: make(chan struct{}, maxPublishing), leaseTime: 6 * time.Second,
+		publishing: make(chan struct{}, maxPublishing), leaseTime: 6 * time.Second, stopGrace: 3 * time.Second,
 	}
 	for _, in := range options.Integrations {
 		o.wakes[in.Name] = make(chan struct{}, 1)
@@ -74,7 +74,7 @@ func (o *Outbox) Wake(integration string) {
 // worker of its own, so that one which hangs holds up no other.
 func (o *Outbox) Run(ctx context.Context) {
 	defer o.client.CloseIdleConnections()
-	lingering, stop := linger(ctx, stopGrace)
+	lingering, stop := linger(ctx, o.stopGrace)
 	defer stop()
 	var running sync.WaitGroup
 	defer running.Wait()

@@ -1,0 +1,273 @@
+package outbox
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/dbtest"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+func neverTwice(in *Integration) { in.resends = false }
+func impatient(in *Integration)  { in.timeout = 200 * time.Millisecond }
+func lastChance(in *Integration) { in.attempts = 1 }
+
+func TestEachAnswerIsRecordedTruthfully(t *testing.T) {
+	hangsUp := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
+	cutShort := answering(200, `{"id":`, "Content-Length", "99")
+	type changes = []func(*Integration)
+	cases := []struct {
+		name        string
+		answer      http.HandlerFunc
+		changes     changes
+		delivery    Delivery
+		publication Publication
+		cause       string
+	}{
+		{"json", answering(201, `{"id":1}`), nil, Delivered, Published, ""},
+		{"marked", answering(200, "\uFEFF{}\r\n"), nil, Delivered, Published, ""},
+		{"empty", answering(204, ""), nil, Delivered, Published, ""},
+		{"garbage", answering(200, "<html>\x00\xff"), nil, Delivered, PublicationFailed, "not whole JSON"},
+		{"huge", answering(200, `"`+strings.Repeat("x", maxReplyBytes)+`"`), nil, Delivered, PublicationFailed, "at most"},
+		{"cut", cutShort, nil, Queued, Pending, "and then"},
+		{"cutOnce", cutShort, changes{neverTwice}, Delivered, PublicationFailed, "not whole JSON"},
+		{"refused", answering(422, "{}"), nil, Rejected, NoPublication, "422"},
+		{"conflict", answering(409, ""), nil, Rejected, NoPublication, "409"},
+		{"busy", answering(409, "", "Retry-After", "1"), nil, Queued, Pending, "409"},
+		{"limited", answering(429, ""), nil, Queued, Pending, "429"},
+		{"broken", answering(500, ""), nil, Queued, Pending, "500"},
+		{"brokenLast", answering(500, ""), changes{lastChance}, Failed, NoPublication, "500"},
+		{"brokenOnce", answering(500, ""), changes{neverTwice}, Failed, NoPublication, "500"},
+		{"redirect", answering(307, "", "Location", "/elsewhere"), nil, Queued, Pending, "307"},
+		{"hangs", hanging, changes{impatient}, Queued, Pending, "no reply within"},
+		{"hangsOnce", hanging, changes{impatient, neverTwice}, Unknown, NoPublication, "no reply within"},
+		{"hangsUpOnce", hangsUp, changes{neverTwice}, Unknown, NoPublication, "EOF"},
+	}
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		for _, c := range cases {
+			r := newReceiver(t, c.answer)
+			f := newFixture(t, d, integration(t, c.name, r.URL, c.changes...))
+			f.queue(c.name, c.name)
+			f.flush()
+			if state := f.expect(c.name, c.delivery, c.publication); !strings.Contains(state.Cause, c.cause) || len(r.arrivals) != 1 {
+				t.Errorf("%s: sent %d times, with the cause %q", c.name, len(r.arrivals), state.Cause)
+			}
+		}
+	})
+}
+
+func TestACallThatNeverLeftIsTriedAgainEvenWithoutRetry(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		r := newReceiver(t, hanging)
+		r.Close()
+		f := newFixture(t, d, integration(t, "bank", r.URL+"?token=SECRET", neverTwice))
+		f.queue("a", "bank")
+		f.flush()
+		if cause := f.expect("a", Queued, Pending).Cause; cause == "" || strings.Contains(cause, "SECRET") {
+			t.Errorf("the cause is %q", cause)
+		}
+	})
+}
+
+func TestBackoffAndRetryAfter(t *testing.T) {
+	var total time.Duration
+	for attempt := 1; attempt < defaultAttempts; attempt++ {
+		total += backoff(attempt)
+	}
+	if first := backoff(1); first > time.Second || total < 10*time.Hour || backoff(1<<30) > longestBackoff {
+		t.Errorf("the first wait is %s, and all come to %s", first, total)
+	}
+	for header, want := range map[string]time.Duration{
+		"": 0, "-1": 0, "soon": 0, "120": 2 * time.Minute, "99999999999999999999999": longestRetryAfter,
+		"Mon, 02 Jan 2006 15:04:05 GMT": 0, time.Now().Add(time.Hour).UTC().Format(http.TimeFormat): time.Hour,
+	} {
+		if got := parseRetryAfter(header).Round(time.Minute); got != want {
+			t.Errorf("Retry-After: %s is %s", header, got)
+		}
+	}
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		r := newReceiver(t, answering(503, "", "Retry-After", "3600"))
+		f := newFixture(t, d, integration(t, "bank", r.URL))
+		f.queue("a", "bank")
+		f.flush()
+		f.flush()
+		if wait := time.Until(f.expect("a", Queued, Pending).DueAt); wait < 59*time.Minute || len(r.arrivals) != 1 {
+			t.Errorf("sent %d times, and due in %s", len(r.arrivals), wait)
+		}
+	})
+}
+
+func TestAFailedCallIsRetriedUnderTheSameKey(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		var status atomic.Int32
+		status.Store(500)
+		r := newReceiver(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(int(status.Load())) })
+		f := newFixture(t, d, integration(t, "bank", r.URL, func(in *Integration) { in.attempts = 3 }))
+		f.queue("a", "bank")
+		if _, err := f.Dismiss(t.Context(), "", "a-pay"); !fault.Is(err, fault.Conflict) {
+			t.Errorf("dismissing a queued call: %v", err)
+		}
+		for range 5 {
+			f.flush()
+			f.hurry()
+		}
+		f.expect("a", Failed, NoPublication)
+		if _, err := f.Retry(t.Context(), "another tenant", "a-pay"); !fault.Is(err, fault.NotFound) {
+			t.Errorf("another tenant's retry: %v", err)
+		}
+		status.Store(200)
+		_, err := f.Retry(t.Context(), "", "a-pay")
+		f.must(err)
+		f.flush()
+		f.expect("a", Delivered, Published)
+		if _, err := f.Retry(t.Context(), "", "a-pay"); !fault.Is(err, fault.NotFound) {
+			t.Errorf("retrying a finished call: %v", err)
+		}
+		if len(r.arrivals) != 4 {
+			t.Errorf("sent %d times", len(r.arrivals))
+		}
+		for range len(r.arrivals) {
+			if key := <-r.arrivals; key != "a-pay" {
+				t.Errorf("sent as %q", key)
+			}
+		}
+	})
+}
+
+func TestAFailedPublicationIsRetriedWithoutSending(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		r := newReceiver(t, answering(200, `{"n":9007199254740993}`))
+		f := newFixture(t, d, integration(t, "bank", r.URL))
+		sound := f.Publish
+		f.queue("a", "bank")
+		f.Publish = func(context.Context, db.Tx, *Call, value.JSON) error { return fault.New(fault.Unavailable, "away") }
+		f.flush()
+		f.expect("a", Delivered, Pending)
+		f.Publish = func(ctx context.Context, tx db.Tx, call *Call, reply value.JSON) error {
+			f.must(sound(ctx, tx, call, reply))
+			panic("a second step")
+		}
+		f.hurry()
+		f.flush()
+		f.expect("a", Delivered, PublicationFailed)
+		f.Publish = sound
+		_, err := f.Retry(t.Context(), "", "a-pay")
+		f.must(err)
+		f.flush()
+		f.expect("a", Delivered, Published)
+		if got := d.Text("SELECT count(*) || ' ' || max(reply) FROM replies"); got != `1 {"n":9007199254740993}` || len(r.arrivals) != 1 {
+			t.Errorf("published %s, sent %d times", got, len(r.arrivals))
+		}
+	})
+}
+
+func TestACallOutlivesItsWorker(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		r := newReceiver(t, answering(200, "{}"))
+		f := newFixture(t, d, integration(t, "twice", r.URL), integration(t, "once", r.URL, neverTwice))
+		var stalled []*claim
+		for _, in := range f.Integrations {
+			f.queue(in.Name, in.Name)
+			claimed, err := f.claim(t.Context(), in, time.Now(), 1)
+			f.must(err)
+			stalled = append(stalled, claimed...)
+		}
+		if f.flush(); len(r.arrivals) != 0 {
+			t.Error("a call was taken from under its lease")
+		}
+		f.hurry()
+		f.flush()
+		f.expect("twice", Delivered, Published)
+		f.expect("once", Unknown, NoPublication)
+
+		// The workers were only slow. What they learn is still the truth, and is published once.
+		for _, c := range stalled {
+			f.must(c.advance(t.Context()))
+		}
+		f.expect("once", Delivered, Published)
+		if got := d.Text("SELECT count(*) FROM replies"); got != "2" {
+			t.Errorf("%s publications", got)
+		}
+	})
+}
+
+func TestAHangingIntegrationHoldsUpNoOtherAndIsGivenBackOnStop(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		slow, quick := newReceiver(t, hanging), newReceiver(t, answering(200, "{}"))
+		f := newFixture(t, d, integration(t, "slow", slow.URL, func(in *Integration) { in.timeout = time.Hour }), integration(t, "quick", quick.URL))
+		f.stopGrace = time.Millisecond
+		for i := range maxInFlight + 1 {
+			f.queue(fmt.Sprint("s", i), "slow")
+		}
+		stop := f.start()
+		for range maxInFlight {
+			<-slow.arrivals
+		}
+		f.queue("q", "quick")
+		<-f.published
+		stop()
+		if got := d.Text("SELECT count(*) FROM tranquil_calls WHERE integration = 'slow' AND delivery = 'queued' AND lease IS NULL"); got != "33" || len(slow.arrivals) > 0 {
+			t.Errorf("%s calls were given back, and %d too many were sent", got, len(slow.arrivals))
+		}
+	})
+}
+
+func TestALiveWorkerRenewsItsLease(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		var f *fixture
+		r := newReceiver(t, func(http.ResponseWriter, *http.Request) {
+			const query = "SELECT due_at FROM tranquil_calls"
+			for first := d.Text(query); d.Text(query) == first; {
+				<-time.After(f.leaseTime / 3)
+			}
+		})
+		f = newFixture(t, d, integration(t, "bank", r.URL))
+		f.leaseTime = 90 * time.Millisecond
+		f.queue("a", "bank")
+		f.flush()
+		f.expect("a", Delivered, Published)
+	})
+}
+
+func TestReplicasShareTheCalls(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		const calls = 40
+		r := newReceiver(t, answering(200, "{}"))
+		one, other := newFixture(t, d, integration(t, "bank", r.URL)), newFixture(t, d, integration(t, "bank", r.URL))
+		for i := range calls {
+			one.queue(fmt.Sprint("c", i), "bank")
+		}
+		stopOne, stopOther := one.start(), other.start()
+		for seen := map[string]bool{}; len(seen) < calls; {
+			seen[<-r.arrivals] = true
+		}
+		stopOne()
+		stopOther()
+		one.hurry()
+		one.flush()
+		if got := d.Text("SELECT count(*) || ' ' || count(DISTINCT id) FROM replies"); got != "40 40" {
+			t.Errorf("publications, and distinct ones: %s", got)
+		}
+	})
+}
+
+func TestAPathNeverChangesTheHost(t *testing.T) {
+	for _, c := range [][3]string{
+		{"https://a.example", "", "https://a.example"},
+		{"https://a.example", "/refunds", "https://a.example/refunds"},
+		{"https://a.example/v1/?k=1", "/a%2Fb/?x=2", "https://a.example/v1/a%2Fb/?k=1&x=2"},
+		{"https://a.example", "//b.example/x", "https://a.example/b.example/x"},
+		{"https://a.example", "@b.example", "https://a.example/@b.example"},
+	} {
+		if got := integration(t, "bank", c[0]).address(c[1]); got != c[2] {
+			t.Errorf("%s and %s give %s", c[0], c[1], got)
+		}
+	}
+}
