@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"net/http"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -35,6 +36,8 @@ type Options struct {
 	ObserveRule func(*rule.Rule, rule.Predicate)
 	// Watches prepares for AwaitEdit, and lets clients listen for reloads.
 	Watches bool
+	// Transport, if set, carries the external calls of operations in place of the network.
+	Transport http.RoundTripper
 
 	opened *openedFiles
 }

@@ -1,5 +1,131 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+	"unicode"
 
-func (p *program) operationCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/app"
+	"github.com/tranquil/tranquil/internal/auth/identity"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/declare/operation"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+func (p *program) operationCommands() []*cobra.Command {
+	return []*cobra.Command{
+		group("review", "List, approve and reject the requests that wait for a person",
+			p.reviewListCommand(), p.reviewPreviewCommand(), p.reviewApproveCommand(), p.reviewRejectCommand()),
+		group("outbox", "See to the external calls that are under way or have gone wrong",
+			p.outboxListCommand(), p.outboxRetryCommand(), p.outboxDismissCommand()),
+	}
+}
+
+// desk runs the actions that operations share, as one user.
+type desk struct {
+	*operation.Set
+	cmd      *cobra.Command
+	pipeline *action.Pipeline
+	who      *caller.Caller
+}
+
+// withDesk acts as the user whom the flags describe or, if they are nil, as an admin: whoever can run
+// the command holds the app's database anyway.
+func (p *program) withDesk(cmd *cobra.Command, as *userFlags, use func(desk) error) error {
+	user := func(*app.Loaded) (*caller.Caller, error) {
+		return &caller.Caller{User: &caller.User{Subject: "(command line)", Roles: []string{"admin"}}, Via: caller.ViaREST, Now: time.Now().UTC()}, nil
+	}
+	if as != nil {
+		claims, err := as.toClaims()
+		if err != nil {
+			return err
+		}
+		user = func(loaded *app.Loaded) (*caller.Caller, error) {
+			return loaded.Accept(cmd.Context(), identity.UserOf(loaded.Settings.Auth, claims), caller.ViaREST)
+		}
+	}
+	return p.withApp(cmd, func(a *app.App) error {
+		loaded := a.Current()
+		if loaded.Operations == nil {
+			return errors.New("the app has no operations")
+		}
+		who, err := user(loaded)
+		if err != nil {
+			return err
+		}
+		return use(desk{Set: loaded.Operations, cmd: cmd, pipeline: loaded.Catalog.Pipeline, who: who})
+	})
+}
+
+func (d desk) run(a *action.Action, arguments value.Object) ([]byte, error) {
+	result, failure := d.pipeline.Run(d.cmd.Context(), a, &action.Call{Caller: d.who, Arguments: arguments}, nil)
+	if failure != nil {
+		return nil, failure
+	}
+	return result, nil
+}
+
+// print runs an action, and prints what a client would be sent.
+func (d desk) print(a *action.Action, arguments ...value.Member) error {
+	result, err := d.run(a, arguments)
+	return printOutcome(d.cmd.OutOrStdout(), result, err)
+}
+
+// list prints every page of a list: as a table of some members, or as a line of JSON for each entry.
+func (d desk) list(a *action.Action, arguments value.Object, asJSON bool, columns ...string) error {
+	out := d.cmd.OutOrStdout()
+	if asJSON {
+		return d.each(a, arguments, func(entry value.Object) { fmt.Fprintln(out, printable(entry)) })
+	}
+	table := newTable(out, strings.ToUpper(strings.Join(columns, "\t")))
+	err := d.each(a, arguments, func(entry value.Object) { printRow(table, entry, columns) })
+	return errors.Join(err, table.Flush())
+}
+
+func (d desk) each(a *action.Action, arguments value.Object, use func(value.Object)) error {
+	for {
+		result, err := d.run(a, arguments)
+		if err != nil {
+			return err
+		}
+		parsed, err := value.Parse(result)
+		page, _ := parsed.(value.Object)
+		entries, _ := page.Get("data").(value.List)
+		for _, entry := range entries {
+			object, _ := entry.(value.Object)
+			use(object)
+		}
+		if page.Get("next") == nil {
+			return err
+		}
+		arguments.Set("after", page.Get("next"))
+	}
+}
+
+func printRow(w io.Writer, entry value.Object, columns []string) {
+	cells := make([]string, len(columns))
+	for i, column := range columns {
+		cells[i] = cmp.Or(printable(entry.Get(column)), "-")
+	}
+	fmt.Fprintln(w, strings.Join(cells, "\t"))
+}
+
+// printable escapes, as JSON does, whatever a requester could use to redraw a reviewer's terminal.
+func printable(v value.Value) string {
+	var text strings.Builder
+	for _, r := range value.String(v) {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
+			fmt.Fprintf(&text, `\u%04x`, r)
+		} else {
+			text.WriteRune(r)
+		}
+	}
+	return text.String()
+}

@@ -8,6 +8,8 @@ import (
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/auth/identity"
 	"github.com/tranquil/tranquil/internal/auth/rule"
+	"github.com/tranquil/tranquil/internal/declare/operation"
+	"github.com/tranquil/tranquil/internal/declare/operation/outbox"
 	"github.com/tranquil/tranquil/internal/declare/security"
 	"github.com/tranquil/tranquil/internal/lint"
 	"github.com/tranquil/tranquil/internal/yamlfile"
@@ -30,8 +32,10 @@ type Settings struct {
 	Mounts    []lint.Text             `yaml:"mounts" doc:"Other folders whose documents, models and routes join this app."`
 	Limits    Limits                  `yaml:"limits" doc:"Bounds on each call."`
 
-	Coverage   Coverage   `yaml:"coverage" doc:"What tranquil test demands."`
-	Governance Governance `yaml:"governance" doc:"What tranquil govern demands."`
+	Coverage     Coverage                             `yaml:"coverage" doc:"What tranquil test demands."`
+	Governance   Governance                           `yaml:"governance" doc:"What tranquil govern demands."`
+	Integrations yamlfile.Map[outbox.IntegrationDecl] `yaml:"integrations" doc:"The systems that operations may call, by name."`
+	Operations   operation.Settings                   `yaml:"operations" doc:"What holds for all operations."`
 
 	// File is where the settings were read.
 	File yamlfile.File

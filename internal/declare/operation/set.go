@@ -31,6 +31,11 @@ const (
 // Parts are the tables that operations need.
 var Parts = []own.Part{ledger.Part, outbox.Part}
 
+// WasUsed reports whether a database has those tables.
+func WasUsed(schema *db.Schema) bool {
+	return schema.Table(db.TableName{Schema: schema.Default, Name: "tranquil_requests"}) != nil
+}
+
 // Settings is `operations:` in the app's settings.
 type Settings struct {
 	Retention time.Duration `yaml:"retention" doc:"How long a finished request and its key are kept. The default is 30d."`
@@ -97,15 +102,6 @@ func (s *Set) Find(id string) *Operation {
 		return s.All[i]
 	}
 	return nil
-}
-
-// IDs lists the operations.
-func (s *Set) IDs() []string {
-	ids := make([]string, len(s.All))
-	for i, op := range s.All {
-		ids[i] = op.ID
-	}
-	return ids
 }
 
 // Routes offers the operations and their reviews over HTTP.
