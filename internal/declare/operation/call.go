@@ -13,6 +13,7 @@ import (
 	"github.com/tranquil/tranquil/internal/declare/operation/frozen"
 	"github.com/tranquil/tranquil/internal/declare/operation/ledger"
 	"github.com/tranquil/tranquil/internal/declare/operation/outbox"
+	"github.com/tranquil/tranquil/internal/declare/statement"
 	"github.com/tranquil/tranquil/internal/declare/step"
 	"github.com/tranquil/tranquil/internal/lang/expr"
 	"github.com/tranquil/tranquil/internal/lint"
@@ -42,12 +43,10 @@ func (c *compiler) compileCalls(ctx context.Context, parts *step.Compiler) {
 			id: decl.ID.Value, integration: decl.Integration.Value, path: decl.Path.Value,
 			when: parts.Expr(decl.When), body: parts.Tree(decl.Body),
 		}
-		publishing := *parts
-		publishing.AsApp, publishing.Statements = true, nil
-		publishing.Declare(replyName, value.Type{})
-		if compiled.publish = publishing.Steps(ctx, decl.Publish); i < len(trees.Items) {
+		var statements []*statement.Statement
+		if compiled.publish, statements = compilePublish(ctx, *parts, decl.Publish); i < len(trees.Items) {
 			tree, _ := trees.Items[i].Entries.Get("publish")
-			meaning := value.List{tree.Value, sqlOf(publishing.Statements)}
+			meaning := value.List{tree.Value, sqlOf(statements)}
 			compiled.stepsDigest, compiled.stepsText = ledger.Digest(meaning), value.String(meaning)
 		}
 		c.calls = append(c.calls, compiled)
@@ -55,6 +54,28 @@ func (c *compiler) compileCalls(ctx context.Context, parts *step.Compiler) {
 			Kind: action.ExternalCall, Reason: strings.TrimSpace(compiled.integration + " " + compiled.path), Pos: decl.Integration.Pos,
 		})
 	}
+}
+
+// compilePublish holds the steps' SQL to the same lint as any other, so that a raw write to a model
+// still takes a reason. What runs is compiled again with no guard: the app's authority sees every row.
+func compilePublish(ctx context.Context, parts step.Compiler, decls []step.Decl) (step.Steps, []*statement.Statement) {
+	parts.AsApp, parts.Statements = true, nil
+	parts.Declare(replyName, value.Type{})
+	linted := parts
+	steps := linted.Steps(ctx, decls)
+	if len(linted.Statements) == 0 {
+		return steps, nil
+	}
+	decls = slices.Clone(decls)
+	for i := range decls {
+		if decls[i].SQL != nil {
+			sql := *decls[i].SQL
+			sql.Trusted, sql.Unguarded = lint.Text{Value: "It publishes a reply."}, nil
+			decls[i].SQL = &sql
+		}
+	}
+	parts.Findings, parts.Facts = new(lint.Findings), new(action.Facts)
+	return parts.Steps(ctx, decls), linted.Statements
 }
 
 func (c *compiler) checkCall(decl CallDecl) {
