@@ -146,7 +146,7 @@ func TestAPolicyStandsInForTheOperationResource(t *testing.T) {
 func TestAResultThatCannotBeSentIsOmitted(t *testing.T) {
 	for name, files := range map[string]apptest.Files{
 		"unencodable": shopFiles.Edit(t, refund, "{id: {type: integer}}", "{id: {type: integer, max: 0}}"),
-		"large": shopFiles.Edit(t, refund, "returns: {id: {type: integer}}\nresult: {", "result: {text: \"'"+strings.Repeat("x", 300)+"'\", ").
+		"large": shopFiles.Edit(t, refund, "{type: integer}}\nresult: {", "{type: integer}, text: {}}\nresult: {text: \"'"+strings.Repeat("x", 300)+"'\", ").
 			Edit(t, "tranquil.yml", "policies:", "limits: {resultBytes: 300}\npolicies:"),
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -28,6 +28,7 @@ CREATE TABLE buyers (id {key}, name TEXT NOT NULL);
 CREATE TABLE orders (id {key}, buyer_id BIGINT NOT NULL REFERENCES buyers (id), total NUMERIC(12,2) NOT NULL);
 CREATE TABLE refunds (id {key}, order_id BIGINT NOT NULL REFERENCES orders (id), amount NUMERIC(12,2) NOT NULL, bank_ref TEXT, memo TEXT);
 CREATE INDEX refunds_order ON refunds (order_id);
+CREATE INDEX orders_buyer ON orders (buyer_id);
 CREATE TABLE journal (line TEXT);
 INSERT INTO buyers (id, name) VALUES (1, 'Ines'), (2, 'Jon');
 INSERT INTO orders (id, buyer_id, total) VALUES (10, 1, 40), (11, 1, 900), (20, 2, 900);`
