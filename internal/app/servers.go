@@ -26,13 +26,10 @@ func (c *compiler) loadServers(context.Context) {
 	if c.Access != nil {
 		c.Access.SetOperations(slices.Collect(maps.Keys(c.serverOperations.ByID)))
 	}
-	if c.modelMethod == nil {
-		c.modelMethod = func(string, string) *action.Action { return nil }
-	}
 	loaded, engine := c.Loaded, c.engine
 	servers := server.Load(c.folders[0].YAMLFiles("servers", c.findings), server.Env{
 		Engine: engine, Guard: c.Guard, Access: c.Access, Sessions: c.Sessions,
-		Actions: c.Catalog.Actions, Documents: c.Documents, Operations: c.serverOperations, Method: c.modelMethod,
+		Actions: c.Catalog.Actions, Documents: c.Documents, Models: c.Models, Operations: c.serverOperations, Method: c.modelMethod,
 		Identify: c.identify, Path: c.Settings.MCP.Path.Value, PublicURL: func() string { return *loaded.publicURL.Load() },
 	}, c.findings)
 	for _, s := range servers {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -59,8 +60,14 @@ func (i *Issuer) callerOf(id, channel string, issued access.Issued, now time.Tim
 // Channel, whether or not it has run out. It is forbidden if the session's role no longer holds.
 func (s *Store) Rebuild(ctx context.Context, from db.Reader, kept caller.Session) (*caller.Caller, error) {
 	i := s.Issuer(kept.Server)
+	gone := fault.Denied("sessions of " + kept.Service + " on the server " + kept.Server)
 	if i == nil || i.terms.Service.Name != kept.Service {
-		return nil, fault.Denied("sessions of " + kept.Service + " on the server " + kept.Server)
+		return nil, gone
+	}
+	// After a deploy that changed the server's resource, the same key names another object.
+	stale, err := db.First(ctx, from, db.Format("SELECT id FROM tranquil_sessions WHERE id = ? AND NOT (?)", db.Bind(value.Text(kept.ID)), i.owns()))
+	if stale != nil || err != nil {
+		return nil, cmp.Or[error](err, gone)
 	}
 	return i.pose(ctx, from, kept)
 }

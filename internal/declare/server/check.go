@@ -11,7 +11,6 @@ import (
 	"github.com/tranquil/tranquil/internal/auth/guard"
 	"github.com/tranquil/tranquil/internal/auth/rule"
 	"github.com/tranquil/tranquil/internal/caller"
-	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/declare/statement"
 	"github.com/tranquil/tranquil/internal/input"
 	"github.com/tranquil/tranquil/internal/lint"
@@ -31,7 +30,9 @@ func (d *desk) check(o *offer) {
 	for _, field := range o.declared {
 		d.checkTyped(o, field, field.Name)
 	}
-	d.checkPasses(o)
+	if d.checkPasses(o); o.model != nil {
+		d.checkPopulates(o)
+	}
 	for _, s := range o.statements {
 		d.checkReads(o, s)
 	}
@@ -70,18 +71,47 @@ func (d *desk) checkPasses(o *offer) {
 	}
 }
 
+const orWaive = ", or lift the guard with `unguarded` or `trusted`"
+
 func (d *desk) checkReads(o *offer, s *statement.Statement) {
-	const waive = "or waive the guard with `unguarded` or `trusted`"
-	for _, table := range d.unmodelled(s) {
-		d.findings.Errorf(s.Pos, codeUnmodelled, "%s is on the session server %s, and reads %s, which has no model", o.Name, d.name, table.Name).
-			Hintf("give the table a model, %s", waive)
+	if s.IsTrusted() {
+		return
 	}
-	for _, policy := range d.guarded(s) {
+	for _, table := range s.Shadow.Unmodelled() {
+		d.reportUnmodelled(o, table.Name, s.Pos).Hint += orWaive
+	}
+	for _, policy := range s.Guarded() {
 		if d.neverReads(policy, guard.Read) {
 			d.findings.Errorf(s.Pos, codeNeverReadable, "%s reads %s, which no session of %s can ever read", o.Name, policy.Table.Name, d.name).
-				Hintf("%s, %s", d.howToRead(policy), waive)
+				Hint = d.howToRead(policy) + orWaive
 		}
 	}
+	for _, named := range s.Shadow.Named() {
+		field := named.Policy.Fields[named.Column.Name]
+		reads := func(who *caller.Caller) bool {
+			seen := named.Policy.Relation(who, guard.Read).Column(named.Column.Name)
+			return seen != nil && (!named.Unmasked || !seen.Masked)
+		}
+		if !d.someSession(reads, field.Read, field.Unmask) {
+			d.findings.Errorf(named.Pos, codeNeverReadable, "%s reads %s.%s, which no session of %s can ever read", o.Name, named.Policy.Table.Name, named.Column.Name, d.name).
+				Hint = "name only what the session's roles may read" + orWaive
+		}
+	}
+}
+
+// checkPopulates keeps a model's tool from showing a session rows that no rule decides.
+func (d *desk) checkPopulates(o *offer) {
+	for _, table := range o.Facts.Reads {
+		if !slices.ContainsFunc(d.env.Guard.Policies(), func(policy *guard.Policy) bool { return policy.Table.Name == table }) {
+			d.reportUnmodelled(o, table, o.pos)
+		}
+	}
+}
+
+func (d *desk) reportUnmodelled(o *offer, table string, pos lint.Pos) *lint.Finding {
+	finding := d.findings.Errorf(pos, codeUnmodelled, "%s is on the session server %s, and reads %s, which has no model", o.Name, d.name, table)
+	finding.Hint = "give the table a model"
+	return finding
 }
 
 func (d *desk) neverReads(policy *guard.Policy, method guard.Method) bool {
@@ -134,26 +164,13 @@ func (d *desk) someSession(test func(*caller.Caller) bool, rules ...*rule.Rule) 
 }
 
 // guardedReads lists the models whose guard decides what an offer reads.
-func (d *desk) guardedReads(o *offer) []*guard.Policy {
+func (o *offer) guardedReads() []*guard.Policy {
 	if o.model != nil {
 		return []*guard.Policy{o.model}
 	}
 	var policies []*guard.Policy
 	for _, s := range o.statements {
-		policies = append(policies, d.guarded(s)...)
+		policies = append(policies, s.Guarded()...)
 	}
 	return policies
-}
-
-func (d *desk) guarded(s *statement.Statement) (policies []*guard.Policy) {
-	for _, table := range s.Reads {
-		if policy := d.env.Guard.Table(table); policy != nil && !s.IsTrusted() {
-			policies = append(policies, policy)
-		}
-	}
-	return policies
-}
-
-func (d *desk) unmodelled(s *statement.Statement) []db.TableName {
-	return slices.DeleteFunc(slices.Clone(s.Reads), func(table db.TableName) bool { return s.IsTrusted() || d.env.Guard.Table(table) != nil })
 }

@@ -10,10 +10,13 @@ import (
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/auth/guard"
 	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/declare/document"
 	"github.com/tranquil/tranquil/internal/declare/security"
 	"github.com/tranquil/tranquil/internal/declare/statement"
 	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/lang/view/page"
 	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/value"
 )
 
 // offer is a tool, resource, view or prompt of one server.
@@ -118,13 +121,23 @@ func (c *compiler) offerOf(a *action.Action, pos lint.Pos) *offer {
 	return o
 }
 
+// viewOf finds a tool's view. A model's tool is made for this server, and so is linked to it only here.
 func (c *compiler) viewOf(tool *offer) *offer {
-	for _, a := range c.env.Actions {
-		if tool != nil && a.Kind == action.View && a.URI == tool.ViewURI {
-			return c.offerOf(a, tool.pos)
-		}
+	if tool == nil || tool.ViewURI == "" {
+		return nil
 	}
-	return nil
+	var view *action.Action
+	if i := slices.IndexFunc(c.env.Actions, func(a *action.Action) bool { return a.Kind == action.View && a.URI == tool.ViewURI }); i >= 0 {
+		view = c.env.Actions[i]
+	} else if slices.Contains(page.BuiltinNames, tool.ViewURI) {
+		view = document.BuiltinView(tool.ViewURI)
+	} else {
+		c.findings.Errorf(tool.pos, codeUnknown, "the ui %q of %s is not a declared view", tool.ViewURI, tool.Name)
+		return nil
+	}
+	tool.ViewURI, tool.Meta = view.URI, slices.Clone(tool.Meta)
+	tool.Meta.Set("ui", value.Object{{Name: "resourceUri", Value: value.Text(view.URI)}})
+	return c.offerOf(view, tool.pos)
 }
 
 // gateOfItsTools lets whoever may use one of its tools read a built-in view.
@@ -173,6 +186,11 @@ func (c *compiler) modelTool(name, method lint.Text) *offer {
 	}
 	o := newOffer(a, name.Pos)
 	o.model, o.method, o.hasReturns = policy, guard.Method(method.Value), true
+	for _, m := range c.env.Models {
+		if m.Policy == policy && o.ReadOnly {
+			o.ViewURI = m.UI.Value
+		}
+	}
 	return o
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/tranquil/tranquil/internal/auth/session"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/declare/document"
+	"github.com/tranquil/tranquil/internal/declare/model"
 	"github.com/tranquil/tranquil/internal/lint"
 	"github.com/tranquil/tranquil/internal/yamlfile"
 )
@@ -37,6 +38,7 @@ type Env struct {
 	// Actions are all that the app declares, and Documents those of them that are documents.
 	Actions    []*action.Action
 	Documents  []*document.Document
+	Models     []*model.Model
 	Operations Operations
 	// Method gives the tool for a model's method, or nil if it can have none.
 	Method func(model, method string) *action.Action

@@ -193,7 +193,7 @@ func (d *desk) reach(o *offer, who *caller.Caller) string {
 	if o.security != nil {
 		reach.WriteString(o.security.Policy.For(who).String())
 	}
-	for _, policy := range d.guardedReads(o) {
+	for _, policy := range o.guardedReads() {
 		reach.WriteString(policy.Relation(who, cmp.Or(o.method, guard.Read)).SQL().String())
 	}
 	for _, policy := range d.env.Guard.Policies() {

@@ -1,0 +1,111 @@
+package server_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/tranquil/tranquil/internal/app/apptest"
+	"github.com/tranquil/tranquil/internal/db/dbtest"
+	"github.com/tranquil/tranquil/internal/fault"
+)
+
+const grantsPath = "/_tranquil/grants"
+
+func TestHoldersManageGrants(t *testing.T) {
+	eachDesk(t, deskFiles, func(t *testing.T, d *dbtest.Database, k *desk) {
+		k.grant("user:mia", "store:manager", "1")
+		k.grant("user:boss", "root:owner", "")
+		k.grant("user:far", "customer:viewer", "3")
+		mia, boss := k.User("mia"), k.User("boss")
+		viewer := func(object string) string {
+			return `{"principal": "user:ned", "role": "customer:viewer"` + object + `}`
+		}
+
+		expectText(t, k.send(http.StatusCreated, mia, http.MethodPost, grantsPath, viewer(`, "object": "01", "ttl": "1h"`)), `"object":"1","expiresAt":"\d`)
+		refusals := map[string]bool{}
+		for _, body := range []string{viewer(`, "object": 3`), viewer(`, "object": 4`), viewer(`, "object": 99`), viewer(""), `{"principal": "user:mia", "role": "store:insider", "object": 1}`} {
+			refusals[k.send(http.StatusForbidden, mia, http.MethodPost, grantsPath, body)] = true
+			refusals[k.send(http.StatusForbidden, mia, http.MethodDelete, grantsPath, body)] = true
+		}
+		if len(refusals) != 1 {
+			t.Errorf("the refusals differ: %v", refusals)
+		}
+		for _, body := range []string{
+			viewer(`, "object": null`), viewer(`, "object": ""`), viewer(`, "object": 1, "ttl": "soon"`), `{"principal": "ned", "role": "root:owner"}`,
+			`{"principal": "user:ned", "role": "root:owner", "object": 1}`, `{"principal": "service:none", "role": "root:owner"}`, `{"principal": "user:ned", "role": "x"}`,
+		} {
+			k.send(http.StatusBadRequest, boss, http.MethodPost, grantsPath, body)
+		}
+		expectText(t, k.send(http.StatusForbidden, boss, http.MethodPost, grantsPath, `{"principal": "service:desk", "role": "root:owner"}`), "beyond the ceiling")
+		k.send(http.StatusForbidden, k.User("ned"), http.MethodGet, grantsPath, "")
+
+		expectText(t, k.send(http.StatusOK, mia, http.MethodGet, grantsPath, ""), `^\{"data":\[\{"principal":"user:ned"[^}]*\}\],"more":false`)
+		if all := k.send(http.StatusOK, boss, http.MethodGet, grantsPath, ""); strings.Count(all, "principal") != 6 {
+			t.Errorf("the owner must see all six grants: %s", all)
+		}
+		for _, want := range []int{http.StatusNoContent, http.StatusNotFound} {
+			k.send(want, mia, http.MethodDelete, grantsPath+"?principal=user:ned&role=customer:viewer&object=1", "")
+		}
+		expectText(t, k.Log(), `"event":"grant.add","by":"user:mia","principal":"user:ned"`, `"event":"grant.revoke","by":"user:mia"`)
+		expectText(t, d.Text("SELECT count(*) FROM tranquil_grants"), "^5$")
+	})
+}
+
+func TestMovesAndMarkings(t *testing.T) {
+	eachDesk(t, deskFiles, func(t *testing.T, d *dbtest.Database, k *desk) {
+		mia := k.User("mia")
+		patch := func(want int, id, body string) { k.send(want, mia, http.MethodPatch, "/customers/"+id, body) }
+		k.grant("user:mia", "store:manager", "1")
+		k.grant("user:mia", "store:editor", "2")
+		patch(http.StatusForbidden, "1", `{"store_id": 2}`)
+		patch(http.StatusOK, "3", `{"store_id": 2, "name": "Kaia"}`)
+		patch(http.StatusOK, "3", `{"store_id": 1}`)
+		patch(http.StatusForbidden, "1", `{"marking": "vip"}`)
+		patch(http.StatusNotFound, "4", `{"marking": null}`)
+
+		// The passes hold even where the model's own rules do not ask can().
+		open := serve(t, d, deskFiles.Edit(t, "models/customer.yml", "rest:", "permissions: {read: IsAuthenticated, update: IsAuthenticated}\nrest:"))
+		mia = open.User("mia")
+		patch(http.StatusForbidden, "4", `{"marking": null}`)
+		patch(http.StatusForbidden, "1", `{"marking": "vip"}`)
+		k.grant("user:mia", "store:insider", "1")
+		patch(http.StatusForbidden, "1", `{"marking": "undeclared"}`)
+		patch(http.StatusOK, "4", `{"marking": null}`)
+		expectText(t, d.Text("SELECT count(*) FROM customers WHERE store_id = 1 AND marking IS NULL"), "^4$")
+	})
+}
+
+func TestADeleteTakesGrantsAndSessionsAlong(t *testing.T) {
+	eachDesk(t, deskFiles, func(t *testing.T, d *dbtest.Database, k *desk) {
+		k.grant("user:boss", "root:owner", "")
+		for _, key := range []string{"1", "3"} {
+			k.grant("user:ned", "customer:viewer", key)
+			k.grant("user:ned", "order:viewer", key)
+		}
+		ines, jon := k.start(`{"object": 1}`), k.start(`{"object": 2}`)
+		d.Script("CREATE TABLE holds (customer_id INTEGER REFERENCES customers (id)); INSERT INTO holds VALUES (2)")
+		k.send(http.StatusConflict, k.User("boss"), http.MethodDelete, "/customers/2", "")
+		k.send(http.StatusNoContent, k.User("boss"), http.MethodDelete, "/customers/1", "")
+
+		expectStatus(t, http.StatusUnauthorized, map[string]apptest.Client{"the deleted customer's session": ines.Client})
+		jon.Call("my_name", `{}`)
+		expectText(t, d.Text("SELECT count(*) || ' on ' || min(object) FROM tranquil_grants WHERE principal = 'user:ned'"), "^2 on 3$")
+		if log := k.Log(); strings.Count(log, `"event":"session.end"`) != 1 || strings.Count(log, `"event":"grant.revoke","by":"user:boss"`) != 2 {
+			t.Errorf("want a line for each change that was committed, and no other:\n%s", log)
+		}
+	})
+}
+
+func TestAPlainServerLimitsEachUser(t *testing.T) {
+	files := deskFiles.With(apptest.Files{"servers/staff.yml": "tools: {orders: {model: Order, method: list, description: Your orders.}}\nlimits: {callsPerMinute: 1}"})
+	eachDesk(t, files, func(t *testing.T, _ *dbtest.Database, k *desk) {
+		k.grant("user:boss", "root:owner", "")
+		boss := k.User("boss").At("/mcp/staff")
+		expectText(t, boss.Call("orders", `{}`), `"total":5`)
+		expectText(t, boss.Refused(fault.RateLimited, "orders", `{}`), `Call again in \d+ seconds`)
+		expectText(t, k.User("ned").At("/mcp/staff").Call("orders", `{}`), `"total":0`)
+		_, listed := boss.RPC("tools/list", "{}")
+		expectText(t, listed, `"name":"orders","description":"Your orders."`)
+	})
+}

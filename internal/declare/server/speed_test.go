@@ -1,0 +1,118 @@
+package server_test
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"sync/atomic"
+	"testing"
+
+	"github.com/tranquil/tranquil/internal/app/apptest"
+	"github.com/tranquil/tranquil/internal/db/dbtest"
+)
+
+var benchSessions = flag.Int("sessions", 10_000, "sessions and grants that the database holds beside those in use")
+
+// callers gives an anonymous caller, a session, and a session with a rate limit, each with the tool notice.
+func callers(tb testing.TB, d *dbtest.Database) []apptest.Client {
+	tb.Helper()
+	files := deskFiles.Edit(tb, "mcp/notice.yml", "auth: bearer", "auth: public")
+	k := openDesk(tb, d, files)
+	limited := serve(tb, d, files.Edit(tb, "servers/support.yml", "tools:", "limits: {callsPerMinute: 100000000}\ntools:"))
+	return []apptest.Client{k.Anonymous(), k.start(`{"object": 1}`).Client, limited.start(`{"object": 1}`).Client}
+}
+
+var callerNames = []string{"anonymous", "session", "limited_session"}
+
+// countTrips puts a relay before a PostgreSQL database, which counts each time that a client waits for an answer.
+func countTrips(tb testing.TB, d *dbtest.Database) *atomic.Int64 {
+	tb.Helper()
+	address, err := url.Parse(d.URL)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { listener.Close() })
+	trips, database := new(atomic.Int64), address.Host
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go relay(client, database, trips)
+		}
+	}()
+	address.Host = listener.Addr().String()
+	d.URL = address.String()
+	return trips
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
+func relay(client net.Conn, database string, trips *atomic.Int64) {
+	defer client.Close()
+	upstream, err := net.Dial("tcp", database)
+	if err != nil {
+		return
+	}
+	var asked atomic.Bool
+	go func() {
+		defer upstream.Close()
+		_, _ = io.Copy(writerFunc(func(p []byte) (int, error) {
+			asked.Store(true)
+			return upstream.Write(p)
+		}), client)
+	}()
+	_, _ = io.Copy(writerFunc(func(p []byte) (int, error) {
+		if asked.Swap(false) {
+			trips.Add(1)
+		}
+		return client.Write(p)
+	}), upstream)
+}
+
+func TestASessionAddsAtMostTwoRoundTrips(t *testing.T) {
+	t.Parallel()
+	d := dbtest.New(t, "postgres")
+	trips := countTrips(t, d)
+	for added, c := range callers(t, d) {
+		fewest := int64(1 << 30) // a first call also prepares, and a sweep may run beside any
+		for range 10 {
+			before := trips.Load()
+			c.Call("notice", `{}`)
+			fewest = min(fewest, trips.Load()-before)
+		}
+		if want := int64(1 + added); fewest != want {
+			t.Errorf("%s: %d round trips, want %d", callerNames[added], fewest, want)
+		}
+	}
+}
+
+// BenchmarkCall makes one whole MCP call of a tool with one query. On PostgreSQL it goes through the relay.
+func BenchmarkCall(b *testing.B) {
+	dbtest.EachBench(b, func(b *testing.B, d *dbtest.Database) {
+		var trips *atomic.Int64
+		if d.Name == "postgres" {
+			trips = countTrips(b, d)
+		}
+		clients := callers(b, d)
+		numbers := fmt.Sprintf("WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d) ", *benchSessions)
+		d.Script(numbers + "INSERT INTO tranquil_grants SELECT 'service:desk', 'store:issuer', CAST(i + 2 AS TEXT), 'store', 0, NULL FROM n;" +
+			numbers + "INSERT INTO tranquil_sessions SELECT 's' || i, 'h' || i, 'support', 'desk', 'customer', '2', '', '{}', 0, 9000000000000, NULL FROM n; ANALYZE")
+		for i, c := range clients {
+			b.Run(callerNames[i], func(b *testing.B) {
+				if trips != nil {
+					before := trips.Load()
+					defer func() { b.ReportMetric(float64(trips.Load()-before)/float64(b.N), "trips/op") }()
+				}
+				for b.Loop() {
+					c.Call("notice", `{}`)
+				}
+			})
+		}
+	})
+}
