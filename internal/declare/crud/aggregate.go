@@ -131,22 +131,22 @@ func (t *table) aggregate(ctx context.Context, call *action.Call, dst []byte) ([
 	if err != nil {
 		return nil, err
 	}
-	limits, groups := t.env.Limits, 0
-	result := append(dst, `{"data":[`...)
+	limits, start, groups := t.env.Limits, len(dst), 0
+	dst = append(dst, `{"data":[`...)
 	err = t.env.Engine.Query(ctx, s.statement(limits.Rows+1), func(row db.Row) error {
 		if groups++; groups > limits.Rows {
 			return fault.New(fault.TooLarge, "There are more than %d groups. Narrow the filter, or group by fewer fields.", limits.Rows)
 		} else if groups > 1 {
-			result = append(result, ',')
+			dst = append(dst, ',')
 		}
-		result = append(result, '{')
+		dst = append(dst, '{')
 		for i, made := range s.figures {
-			result = value.AppendJSON(appendName(result, made.name), made.read(row, i))
+			dst = value.AppendJSON(appendName(dst, made.name), made.read(row, i))
 		}
-		result = append(result, '}')
-		return limits.CheckResult(call, len(result)-len(dst))
+		dst = append(dst, '}')
+		return limits.CheckResult(call, len(dst)-start)
 	})
-	return append(result, "]}"...), err
+	return append(dst, "]}"...), err
 }
 
 // read gives a cell as its field's own values are given. One that does not fit stays as it is stored.

@@ -65,6 +65,16 @@ func TestToolsFitTheCaller(t *testing.T) {
 	}
 }
 
+func TestAKeptInputStillDiffersOverREST(t *testing.T) {
+	d := dbtest.New(t, "sqlite")
+	d.Script(tasksSQL)
+	a := load(t, d, crud.Env{}, `{name: Task, permissions: {list: IsAny, read: IsAny}, mcp: {excludeFields: [memo]}}`)
+	for range 2 {
+		a.gives(annByREST, "tasks_read", `{"id":1,"fields":"memo"}`, `{"data":{"memo":"SECRET"}}`)
+		a.refuses(ann, "tasks_read", `{"id":1,"fields":"memo"}`, fault.InvalidArguments, "must be one of")
+	}
+}
+
 func TestMethodsForNamedServers(t *testing.T) {
 	d := dbtest.New(t, "sqlite")
 	d.Script(tasksSQL)

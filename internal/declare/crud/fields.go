@@ -87,6 +87,9 @@ func (f faults) err() error {
 
 // words reads names from a list, from text with commas, or from both.
 func words(v value.Value) (found []string) {
+	if v == nil {
+		return nil
+	}
 	list, isList := v.(value.List)
 	if !isList {
 		list = value.List{v}

@@ -103,7 +103,7 @@ func (t *table) idInput(who *caller.Caller) *input.Field {
 		parts[i].Required = true
 	}
 	if len(parts) == 1 {
-		if parts[0].Name != "id" && t.Policy.Gate(who, guard.Read) == nil {
+		if parts[0].Name != "id" && !t.Policy.Withholds(t.Policy.Key[0]) {
 			parts[0].Description = "The row's " + parts[0].Name + "."
 		}
 		parts[0].Name = "id"

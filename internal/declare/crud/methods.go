@@ -3,11 +3,14 @@ package crud
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/auth/guard"
 	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/declare/model"
 	"github.com/tranquil/tranquil/internal/input"
 	"github.com/tranquil/tranquil/internal/value"
 )
@@ -50,6 +53,9 @@ func (t *table) action(method guard.Method) *action.Action {
 	}
 	a.Gate = func(who *caller.Caller) error { return t.Policy.Gate(who, method) }
 	a.Input = func(who *caller.Caller) input.Fields { return b.input(t, who) }
+	if !method.Writes() && t.looksTheSameToAll() {
+		a.Input = byWayOfCalling(a.Input)
+	}
 	a.Output = func(who *caller.Caller) input.Fields { return t.output(who, method) }
 	if b.rewrite != nil {
 		a.Rewrite = func(call *action.Call) (value.Object, error) { return b.rewrite(t, call) }
@@ -59,6 +65,26 @@ func (t *table) action(method guard.Method) *action.Action {
 	}
 	a.Facts = t.facts(method)
 	return a
+}
+
+// looksTheSameToAll reports whether no rule decides which fields and paths a caller knows of.
+func (t *table) looksTheSameToAll() bool {
+	return len(t.Policy.Fields) == 0 &&
+		!slices.ContainsFunc(t.Populate, func(path *model.Populate) bool { return len(path.Target.Fields) > 0 })
+}
+
+// byWayOfCalling keeps an input that differs only between REST and the rest.
+func byWayOfCalling(build func(*caller.Caller) input.Fields) func(*caller.Caller) input.Fields {
+	kept := func(via caller.Via) func() input.Fields {
+		return sync.OnceValue(func() input.Fields { return build(&caller.Caller{Via: via}) })
+	}
+	forREST, forOthers := kept(caller.ViaREST), kept(caller.ViaMCP)
+	return func(who *caller.Caller) input.Fields {
+		if who.Via == caller.ViaREST {
+			return slices.Clone(forREST())
+		}
+		return slices.Clone(forOthers())
+	}
 }
 
 func annotated(method guard.Method) *action.Action {

@@ -17,11 +17,11 @@ func respelled(sent value.Object) value.Object {
 		if kind := value.KindOf(argument.Value); kind != value.KindText && kind != value.KindList {
 			continue
 		}
-		names := parsedOnce(argument.Value, value.KindList)
 		switch argument.Name {
 		case fieldsArgument.Name, clearArgument.Name, groupByArgument.Name, metricsArgument.Name:
-			arguments[i].Value = value.Texts(words(names))
+			arguments[i].Value = value.Texts(words(parsedOnce(argument.Value, value.KindList)))
 		case sortArgument.Name, populateArgument.Name:
+			names := parsedOnce(argument.Value, value.KindList)
 			arguments[i].Value = value.Text(strings.Join(words(names), ","))
 			if list, isList := names.(value.List); isList && len(list) == 0 && argument.Name == populateArgument.Name {
 				arguments[i].Value = value.Text(noPaths)
@@ -89,8 +89,11 @@ func joined(a, b value.Object) value.Object {
 // rewriteOne also reads a composite id as it stands in a path: its parts in order, with commas between.
 func (t *table) rewriteOne(call *action.Call) (value.Object, error) {
 	arguments, key := respelled(call.Arguments), t.Policy.Key
-	id, isText := parsedOnce(arguments.Get("id"), value.KindObject).(value.Text)
-	if parts := strings.Split(string(id), ","); isText && len(key) > 1 && len(parts) == len(key) && call.Caller.Via == caller.ViaREST {
+	if len(key) == 1 || call.Caller.Via != caller.ViaREST {
+		return arguments, nil
+	}
+	id, _ := parsedOnce(arguments.Get("id"), value.KindObject).(value.Text)
+	if parts := strings.Split(string(id), ","); len(parts) == len(key) {
 		object := make(value.Object, len(key))
 		for i, column := range key {
 			object[i] = value.Member{Name: t.Columns.Named(column.Name).Alias, Value: value.Text(parts[i])}
