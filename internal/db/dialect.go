@@ -82,6 +82,8 @@ type Tolerance struct {
 	Subqueries bool
 	// Patterns says that a LIKE pattern may end in its escape character.
 	Patterns bool
+	// LateAliases says that a select list's aliases cannot bring their expressions into its conditions.
+	LateAliases bool
 }
 
 // Mask is a way to show that a value exists, and little of it.

@@ -1,6 +1,10 @@
 package shadow
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tranquil/tranquil/internal/db"
+)
 
 // exposure is how far the planner may move a piece of a statement ahead of the shadows' predicates.
 type exposure uint8
@@ -29,21 +33,43 @@ type scope struct {
 	hasClauses bool
 	// inTables says that the current clause lists tables.
 	inTables bool
+	// inSelect says that it is a select list.
+	inSelect bool
 }
 
 func (sc scope) exposure() exposure { return max(sc.least, sc.clause) }
 
 // exposures gives the exposure of each word. Across seams the clauses cannot be told.
-func (s stream) exposures() []exposure {
+func (s stream) exposures(tolerance db.Tolerance) []exposure {
 	if slices.ContainsFunc(s.words, word.isSeam) {
 		return slices.Repeat([]exposure{inCondition}, len(s.words))
 	}
+	exposures := s.walk(nil)
+	if tolerance.LateAliases {
+		return exposures
+	}
+	inConditions := map[string]bool{}
+	for i, w := range s.words {
+		if w.isName() && exposures[i] != sheltered && !s.at(i-1).is(".") {
+			inConditions[w.name] = true
+		}
+	}
+	return s.walk(inConditions)
+}
+
+// walk takes an item of a select list to be inlinable if its alias is one of some names.
+func (s stream) walk(aliases map[string]bool) []exposure {
 	exposures := make([]exposure, len(s.words))
 	scopes := []scope{{hasClauses: true}}
 	for i, w := range s.words {
 		current := &scopes[len(scopes)-1]
 		if current.hasClauses {
 			s.enterClause(i, current)
+		}
+		if current.inSelect && w.is("select", ",") {
+			if current.clause = sheltered; aliases[s.aliasOfItem(i+1)] {
+				current.clause = inlinable
+			}
 		}
 		exposures[i] = current.exposure()
 		if w.is("(") {
@@ -53,6 +79,16 @@ func (s stream) exposures() []exposure {
 		}
 	}
 	return exposures
+}
+
+// aliasOfItem is the name, if any, with which the select list's item that starts at i ends.
+func (s stream) aliasOfItem(i int) string {
+	for ; i < len(s.words) && !s.at(i).is(",", ")") && !s.isFromClause(i) && !s.isKeyword(i, "where", "union", "intersect", "except"); i++ {
+		if s.at(i).is("(") {
+			i = s.closing(i)
+		}
+	}
+	return s.at(i - 1).name
 }
 
 // enterClause shelters only after words that no engine takes for a name.
@@ -69,7 +105,10 @@ func (s stream) enterClause(i int, sc *scope) {
 	case s.isKeyword(i, "select", "limit", "returning"), s.isKeyword(i, "order", "group") && s.at(i+1).is("by"),
 		s.at(i).is("insert", "update") && s.at(i-1).is(")") && sc.inTables:
 		sc.clause, sc.inTables = sheltered, false
+	default:
+		return
 	}
+	sc.inSelect = s.at(i).is("select")
 }
 
 // startsWith tells the WITH of a query from that of a type or an ordinality.

@@ -17,7 +17,7 @@ func (c *checker) findFence() {
 	tolerance := c.dialect.Tolerance()
 	for _, s := range c.streams() {
 		c.escapes += s.escapeCharacters()
-		for i, exposure := range s.exposures() {
+		for i, exposure := range s.exposures(tolerance) {
 			if exposure != sheltered && c.fence == "" && s.canFail(i, exposure, tolerance) {
 				c.fence = fmt.Sprintf("%s at %s could fail on a hidden row", s.describe(i), s.pos(i))
 			}

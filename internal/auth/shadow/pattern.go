@@ -14,7 +14,7 @@ import (
 const maxPatternBytes = 10_000
 
 var (
-	matchers = []string{"like", "ilike", "glob"}
+	matchers = []string{"like", "ilike", "glob", "~~", "~~*", "!~~", "!~~*"}
 
 	errBadPattern = fault.New(fault.InvalidArguments,
 		"A search pattern must have at most %d bytes, and must not end in its escape character, such as a backslash.", maxPatternBytes)
@@ -34,13 +34,7 @@ type patternPart struct {
 
 // pattern reads what follows the LIKE at i. It is not plain if a row could have a part in it.
 func (s stream) pattern(i int) (p pattern, isPlain bool) {
-	arg := 0
-	for _, w := range s.words[:i] {
-		if w.Kind == sqltext.Bind {
-			arg++
-		}
-	}
-	depth, valueIsDue := 0, true
+	arg, depth, valueIsDue := s.bindsBefore(i), 0, true
 	for i++; valueIsDue || s.at(i).is("||") || depth > 0; i++ {
 		switch w := s.at(i); {
 		case w.is("||"):
@@ -69,6 +63,34 @@ func (s stream) pattern(i int) (p pattern, isPlain bool) {
 	return p, s.at(i).Kind != sqltext.Operator && s.at(i).Kind != sqltext.String && !s.at(i).isSeam()
 }
 
+func (s stream) bindsBefore(i int) (count int) {
+	for _, w := range s.words[:i] {
+		if w.Kind == sqltext.Bind {
+			count++
+		}
+	}
+	return count
+}
+
+// suspects gives the pattern after the LIKE at i or, if it is not plain, each bound value that it may end in.
+func (s stream) suspects(i int) []pattern {
+	p, isPlain := s.pattern(i)
+	if isPlain {
+		return []pattern{p}
+	}
+	end := i
+	for ; end < len(s.words) && !s.at(end).is(")", "and", "or", "limit"); end++ {
+		if s.at(end).is("(") {
+			end = min(s.closing(end), len(s.words)-1)
+		}
+	}
+	var suspects []pattern
+	for arg := s.bindsBefore(i); arg < s.bindsBefore(end); arg++ {
+		suspects = append(suspects, pattern{parts: []patternPart{{arg: arg}}, escape: `\`})
+	}
+	return suspects
+}
+
 // isUnsound reports whether matching can fail. With no args, each bound value counts as one letter.
 func (p pattern) isUnsound(args []db.Arg, tolerance db.Tolerance) bool {
 	var joined strings.Builder
@@ -79,6 +101,12 @@ func (p pattern) isUnsound(args []db.Arg, tolerance db.Tolerance) bool {
 		case args == nil:
 			joined.WriteString("x")
 		default:
+			items, isList := args[part.arg].Value.(value.List) // as in LIKE ANY
+			if isList && slices.ContainsFunc(items, func(item value.Value) bool {
+				return pattern{parts: []patternPart{{arg: 0}}, escape: p.escape}.isUnsound([]db.Arg{{Value: item}}, tolerance)
+			}) {
+				return true
+			}
 			joined.WriteString(value.String(args[part.arg].Value))
 		}
 	}
@@ -107,11 +135,9 @@ func (s *Statement) checkPatterns(sql db.SQL) error {
 	}
 	syntax, tolerance := s.dialect.Syntax(), s.dialect.Tolerance()
 	rendered := newStream(sqltext.Tokens(sql.Text, syntax), syntax, nil)
+	isUnsound := func(p pattern) bool { return p.isUnsound(sql.Args, tolerance) }
 	for i := range rendered.words {
-		if !rendered.isKeyword(i, matchers...) {
-			continue
-		}
-		if p, isPlain := rendered.pattern(i); isPlain && p.isUnsound(sql.Args, tolerance) {
+		if rendered.isKeyword(i, matchers...) && slices.ContainsFunc(rendered.suspects(i), isUnsound) {
 			return errBadPattern
 		}
 	}

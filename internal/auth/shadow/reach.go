@@ -28,8 +28,8 @@ func (c *checker) leakOf(name db.TableName, except []db.TableName) leak {
 		return leak{codeInternals, "is one of Tranquil's own tables"}
 	case c.dialect.IsCatalogue(name):
 		return leak{codeInternals, "is part of the database's catalogues or statistics"}
-	case table == nil: // a sequence
-		return leak{}
+	case table == nil:
+		return leak{codeInternals, "is no table or view, and may count a model's rows as a sequence does"}
 	case len(table.Calls) > 0:
 		return leak{codeFunction, "calls " + table.Calls[0] + ", which can run SQL of its own"}
 	case table.Kind == db.VirtualTable && len(table.DrawsOn) == 0:

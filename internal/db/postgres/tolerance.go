@@ -10,5 +10,6 @@ func (dialect) Tolerance() db.Tolerance {
 			"btrim", "cardinality", "char_length", "coalesce", "count", "greatest", "least", "left", "length", "lower", "ltrim", "max", "min",
 			"now", "nullif", "position", "right", "rtrim", "starts_with", "strpos", "trim", "upper",
 		},
+		LateAliases: true,
 	}
 }

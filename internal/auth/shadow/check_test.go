@@ -1,0 +1,153 @@
+package shadow_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/tranquil/tranquil/internal/db/dbtest"
+)
+
+func TestWhatTheGuardCannotCoverIsAnError(t *testing.T) {
+	eachShop(t, func(s shop) {
+		s.finds(map[string]string{
+			`UPDATE orders SET total = 0`:                                           "1:8: error TQL-GUARD-1001",
+			`INSERT INTO {schema}.orders (total) VALUES (1)`:                        "error TQL-GUARD-1001",
+			`DELETE FROM lines`:                                                     "error TQL-GUARD-1001",
+			`postgres: DELETE FROM all_orders`:                                      "error TQL-GUARD-1001",
+			`postgres: WITH d AS (DELETE FROM orders RETURNING id) SELECT * FROM d`: "error TQL-GUARD-1001",
+			`postgres: TRUNCATE lines`:                                              "error TQL-GUARD-1005",
+			`postgres: EXPLAIN SELECT * FROM orders`:                                "error TQL-GUARD-1005",
+			`postgres: SELECT * FROM orders FOR UPDATE`:                             "1:22: error TQL-GUARD-1005",
+			`postgres: SELECT * FROM U&"ord!0065rs" UESCAPE '!'`:                    "error TQL-GUARD-1005",
+
+			`SELECT * FROM {schema}.orders`:                                           "1:15: error TQL-GUARD-1002",
+			`SELECT o.id FROM orders o LEFT JOIN "{schema}" . orders x USING (id)`:    "error TQL-GUARD-1002",
+			`SELECT count(*) FROM all_orders`:                                         "1:22: error TQL-GUARD-1002 the guard cannot cover this read of all_orders, which is a view with no model",
+			`SELECT 1 FROM /*# {view} */`:                                             "1:15: error TQL-GUARD-1002",
+			`SELECT 1 FROM {schema}.big_orders`:                                       "error TQL-GUARD-1002",
+			`INSERT INTO log (amount) SELECT total FROM all_orders`:                   "error TQL-GUARD-1002",
+			`DELETE FROM log RETURNING (SELECT max(total) FROM all_orders)`:           "error TQL-GUARD-1002",
+			`SELECT 1 FROM orders /*%if n == 1*/ JOIN all_orders a ON 1 = 1 /*%end*/`: "error TQL-GUARD-1002",
+
+			`SELECT * FROM tranquil_grants`:                                   "error TQL-GUARD-1003",
+			`DELETE FROM tranquil_grants`:                                     "error TQL-GUARD-1003",
+			`sqlite: SELECT * FROM sqlite_master`:                             "error TQL-GUARD-1003",
+			`sqlite: SELECT * FROM sqlite_sequence`:                           "error TQL-GUARD-1003",
+			`sqlite: SELECT * FROM pragma_table_info('orders')`:               "error TQL-GUARD-1004",
+			`postgres: SELECT most_common_vals::text FROM pg_stats`:           "error TQL-GUARD-1003",
+			`postgres: SELECT 1 FROM information_schema.tables`:               "error TQL-GUARD-1003",
+			`postgres: SELECT last_value FROM orders_id_seq`:                  "error TQL-GUARD-1003",
+			`postgres: SELECT "query_to_xml"('TABLE orders', true, true, '')`: "error TQL-GUARD-1004",
+			`postgres: SELECT ('select 1'::text).ts_stat`:                     "error TQL-GUARD-1004",
+
+			`WITH supplies AS (SELECT 1) SELECT * FROM orders`:                          "1:6: error TQL-GUARD-1006",
+			`SELECT * FROM (WITH a AS (SELECT 1), orders (x) AS (SELECT 1) SELECT 1) b`: "error TQL-GUARD-1006",
+			`SELECT 1 FROM products NATURAL JOIN supplies`:                              "error TQL-GUARD-1007",
+			`SELECT 1 FROM products JOIN supplies USING (id, cost)`:                     "error TQL-GUARD-1007",
+			`SELECT 1 FROM orders NATURAL JOIN lines JOIN big_orders USING (id)`:        "",
+
+			`postgres: SELECT o.owner FROM orders o GROUP BY o.id`:     "1:8: error TQL-GUARD-1008",
+			`postgres: WITH a AS (SELECT ctid FROM orders) TABLE a`:    "1:19: error TQL-GUARD-1008",
+			`sqlite: SELECT rowid FROM orders`:                         "error TQL-GUARD-1008",
+			`sqlite: SELECT id FROM orders INDEXED BY orders_by_owner`: "error TQL-GUARD-1008",
+		})
+	})
+}
+
+// Each of these escapes only when its two last conditions go different ways from those that are prepared together.
+func TestACombinationThatIsNotPreparedCannotEscape(t *testing.T) {
+	const either = `/*%if n + 20 > 1*/ supplies /*%else*/ orders /*%end*/`
+	eachShop(t, func(s shop) {
+		s.finds(map[string]string{
+			`SELECT 1 FROM /*%if n + 30 > 1*/ /*%else*/ {schema}. /*%end*/` + either + manyBranches():                                        "error TQL-GUARD-1002",
+			`/*%if n + 30 > 1*/ SELECT 1 /*%else*/ DELETE /*%end*/ FROM ` + either + manyBranches():                                          "error TQL-GUARD-1001",
+			`SELECT 1 /*%if n + 30 > 1*/ AS /*%else*/ FROM /*%end*/ /*%if n + 20 > 1*/ lines /*%else*/ all_orders /*%end*/` + manyBranches(): "error TQL-GUARD-1002",
+		})
+	})
+}
+
+func TestOtherWaysToTheRows(t *testing.T) {
+	scripts := map[string]string{
+		"sqlite": `
+			CREATE VIEW "order count" AS SELECT count(*) AS n FROM all_orders`,
+		"postgres": `
+			CREATE VIEW "order count" AS SELECT count(*) AS n FROM all_orders;
+			CREATE MATERIALIZED VIEW kept AS SELECT * FROM orders;
+			CREATE TABLE old_orders () INHERITS (orders);
+			CREATE TABLE events (owner TEXT) PARTITION BY LIST (owner);
+			CREATE TABLE events_a PARTITION OF events DEFAULT;
+			CREATE FUNCTION peek(supplies) RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM orders';
+			CREATE FUNCTION near(int, int) RETURNS bool LANGUAGE sql AS 'SELECT $1 IN (SELECT total FROM orders)';
+			CREATE OPERATOR <~> (LEFTARG = int, RIGHTARG = int, FUNCTION = near);
+			CREATE VIEW peeks AS SELECT peek(s) FROM supplies s;
+			CREATE SCHEMA other;
+			CREATE TABLE other.orders (id int); INSERT INTO other.orders VALUES (8);
+			CREATE TABLE other.supplies (id int);
+			CREATE TABLE ` + strings.Repeat("x", 63) + ` (id int); INSERT INTO ` + strings.Repeat("x", 63) + ` VALUES (1)`,
+	}
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		declared := []string{models[0]}
+		if d.Name == "postgres" {
+			for _, table := range []string{"events_a", "other.supplies", strings.Repeat("x", 63)} {
+				declared = append(declared, "{name: "+table[:5]+", table: "+table+", permissions: {read: [IsAdmin]}}")
+			}
+		}
+		s := newShop(t, d, tables+scripts[d.Name], declared...)
+		s.finds(map[string]string{
+			`SELECT n FROM "order count"`:              "error TQL-GUARD-1002",
+			`postgres: SELECT 1 FROM kept`:             "error TQL-GUARD-1002",
+			`postgres: SELECT 1 FROM old_orders`:       "error TQL-GUARD-1002",
+			`postgres: DELETE FROM old_orders`:         "error TQL-GUARD-1001",
+			`postgres: SELECT 1 FROM events`:           "error TQL-GUARD-1002",
+			`postgres: SELECT 1 FROM other.supplies`:   "error TQL-GUARD-1002",
+			`postgres: SELECT peek(s) FROM supplies s`: "1:8: error TQL-GUARD-1004",
+			`postgres: SELECT s.peek FROM supplies s`:  "error TQL-GUARD-1004",
+			`postgres: SELECT 1 <~>2`:                  "error TQL-GUARD-1004",
+			`postgres: SELECT * FROM peeks`:            "error TQL-GUARD-1004",
+			`postgres: SELECT 1 AS peek`:               "",
+		})
+		s.answers(ann, map[string]string{
+			`postgres: SELECT x.id, count(*) FROM other.orders x, orders GROUP BY 1`: "8,2",
+			`postgres: SELECT count(*) FROM supplies`:                                "1",
+			`postgres: SELECT count(*) FROM ` + strings.Repeat("x", 70):              "0",
+		})
+		s.unguarded("kept").answers(ann, map[string]string{`postgres: SELECT count(*) FROM kept`: "3"})
+	})
+}
+
+func TestFullTextTables(t *testing.T) {
+	s := newShop(t, dbtest.New(t, "sqlite"), tables+`
+		CREATE VIRTUAL TABLE memos USING fts5(memo, content = orders);
+		CREATE VIRTUAL TABLE copies USING fts5(memo);
+		CREATE VIRTUAL TABLE stock USING fts5(internal, content = 'supplies');
+		INSERT INTO memos (memos) VALUES ('rebuild')`, models...)
+	s.finds(map[string]string{
+		`SELECT memo FROM memos('secret')`:  "error TQL-GUARD-1002",
+		`SELECT * FROM memos_data`:          "error TQL-GUARD-1002",
+		`SELECT * FROM copies`:              "error TQL-GUARD-1002",
+		`SELECT * FROM stock`:               "warning TQL-GUARD-1011",
+		`SELECT value FROM json_each('[]')`: "",
+	})
+	s.unguarded("memos").answers(ann, map[string]string{`SELECT count(*) FROM memos('secret') m JOIN orders o ON o.id = m.rowid`: "0"})
+}
+
+func TestWarnings(t *testing.T) {
+	eachShop(t, func(s shop) {
+		s.deciding().finds(map[string]string{
+			`SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM orders)`:                              "warning TQL-GUARD-1012 orders is under NOT EXISTS",
+			`SELECT id FROM lines WHERE id NOT IN (SELECT id FROM orders)`:                  "warning TQL-GUARD-1012 orders is under NOT IN",
+			`SELECT coalesce(sum(total), 0) FROM orders`:                                    "warning TQL-GUARD-1012 orders is under an aggregate",
+			`WITH o AS (SELECT * FROM orders) SELECT (SELECT max(id) FROM o)`:               "warning TQL-GUARD-1012",
+			`SELECT id FROM orders WHERE id NOT IN (1, 2) AND EXISTS (SELECT 1 FROM lines)`: "",
+			`DELETE FROM supplies WHERE id = 1`:                                             "warning TQL-GUARD-1013 this write sets off a cascade into vault",
+			`UPDATE supplies SET cost = 1 WHERE id = 1`:                                     "",
+			`INSERT INTO log (order_id) VALUES (1)`:                                         "",
+		})
+		s.deciding().unguarded("orders").finds(map[string]string{`SELECT sum(total) FROM orders`: ""})
+		s.finds(map[string]string{
+			`SELECT sum(total) FROM orders`: "",
+			`SELECT id FROM supplies`:       "1:16: warning TQL-GUARD-1011",
+			`SELECT id FROM all_supplies`:   "warning TQL-GUARD-1011 all_supplies",
+		})
+	})
+}
