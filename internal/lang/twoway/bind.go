@@ -1,7 +1,6 @@
 package twoway
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/tranquil/tranquil/internal/lang/sqltext"
@@ -21,6 +20,8 @@ func (p *parser) appendBind(nodes []node, comment sqltext.Token) []node {
 	switch {
 	case isList != before[0].Is("in"):
 		p.errorf(comment.Offset, codeDummy, "a list is bound right after IN, with a dummy in parentheses").Hintf("write IN /* ids */ (1, 2)")
+	case b.value != nil && b.value.Type().Kind == value.KindList && before[0].Is("(") && before[1].Is("in"):
+		p.errorf(comment.Offset, codeDummy, "a list is bound before the parentheses").Hintf("write IN /* %s */ (1, 2)", source.Value)
 	case !isList:
 		// The spaces keep the engine's placeholder from joining a word beside it.
 		if endsInWord(before[0], comment.Offset) {
@@ -32,7 +33,7 @@ func (p *parser) appendBind(nodes []node, comment sqltext.Token) []node {
 	case b.value != nil && !mayBeList(b.value.Type()):
 		p.errorf(comment.Offset, codeDummy, "%s is of type %s, and IN takes an array", source.Value, b.value.Type().Kind)
 	default:
-		nodes = append(nodes, &list{bind: b, negated: before[1].Is("not")})
+		nodes = append(nodes, &list{bind: b, mayBeEmpty: p.syntax.BracketNames})
 	}
 	return nodes
 }
@@ -47,7 +48,8 @@ func mayBeList(t value.Type) bool {
 
 var (
 	wordDummies  = []string{"null", "true", "false", "current_date", "current_time", "current_timestamp"}
-	literalTypes = []string{"date", "time", "timestamp", "timestamptz", "interval", "uuid", "json", "jsonb"}
+	literalTypes = []string{"date", "time", "timestamp", "timestamptz", "interval", "uuid", "json", "jsonb", "numeric", "decimal", "text", "bytea"}
+	zoneWords    = []string{"with", "without", "time", "zone"}
 )
 
 // skipDummy passes over the value that follows a bind.
@@ -65,6 +67,9 @@ func (p *parser) skipDummy() (isList, found bool) {
 	case first.Is("-"), first.Is("+"):
 		return false, p.skip(sqltext.Number)
 	case slices.ContainsFunc(literalTypes, first.Is):
+		for slices.ContainsFunc(zoneWords, p.peek().Is) {
+			p.take()
+		}
 		return false, p.skip(sqltext.String)
 	case first.Is("array") && len(p.tokens) > 0 && p.take().Is("["):
 		return false, p.skipTo("[", "]")
@@ -100,40 +105,4 @@ func (p *parser) skipTo(opener, closer string) bool {
 		}
 	}
 	return false
-}
-
-var holePattern = regexp.MustCompile(`\{([^{}]*)\}`)
-
-func (p *parser) paste(comment sqltext.Token) node {
-	source, _ := p.inside(comment, len("/*#"))
-	n, from := &paste{offset: comment.Offset}, 0
-	for _, match := range holePattern.FindAllStringSubmatchIndex(source.Value, -1) {
-		name := source.Slice(match[2], match[3])
-		h := hole{value: p.expression(name), key: keyOf(name.Value)}
-		if h.value != nil && h.value.Type().Labels == nil {
-			p.findings.Errorf(name.Pos, codePaste, "%s is not an enum input, and nothing else may be pasted into SQL", name.Value).
-				Hintf("give the input an enum, or bind it as /* %s */", name.Value)
-		}
-		if h.value == nil {
-			return n
-		}
-		h.optional = slices.Contains(p.scope.Optional, keyOf(h.value.Source().Value)) ||
-			p.scope.Params[h.key] != nil && slices.Contains(p.scope.Optional, keyOf(p.scope.Params[h.key].Source().Value))
-		n.texts, n.holes, from = append(n.texts, source.Value[from:match[0]]), append(n.holes, h), match[1]
-	}
-	n.texts = append(n.texts, source.Value[from:])
-	p.checkPaste(n)
-	return n
-}
-
-// checkPaste sees to it that no label opens a string or a comment, or ends the statement.
-func (p *parser) checkPaste(n *paste) {
-	for _, variant := range sampleAll(p.source, []node{n}) {
-		for _, token := range sqltext.Tokens(variant.SQL.Text, p.syntax) {
-			if token.Kind != sqltext.Space && (token.IsBlank() || token.Kind >= sqltext.Bind || token.Is(";")) {
-				p.errorf(n.offset, codePaste, "%q is not a whole piece of SQL", variant.SQL.Text)
-				return
-			}
-		}
-	}
 }

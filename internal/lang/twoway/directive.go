@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tranquil/tranquil/internal/lang/expr"
 	"github.com/tranquil/tranquil/internal/lang/sqltext"
 	"github.com/tranquil/tranquil/internal/lint"
 	"github.com/tranquil/tranquil/internal/value"
@@ -19,7 +18,7 @@ type directive struct {
 
 var (
 	directivePattern = regexp.MustCompile(`^([a-z]*)\s*`)
-	loopPattern      = regexp.MustCompile(`(?s)^([A-Za-z_]\w*)\s*:\s*(.+?)(?:\s+separator\s+'([^']*)')?$`)
+	loopPattern      = regexp.MustCompile(`(?s)^([A-Za-z_]\w*)\s*:\s*(.+?)(?:\s+separator\s*'((?:[^']|'')*)')?$`)
 )
 
 func (p *parser) directive(comment sqltext.Token) *directive {
@@ -53,7 +52,7 @@ func (p *parser) open(d *directive) node {
 func (p *parser) choice(opener *directive) node {
 	n, before := &choice{}, p.before
 	for d := opener; ; {
-		way := arm{pos: p.source.At(d.offset)}
+		way := &arm{pos: p.source.At(d.offset)}
 		if d.keyword == "if" || d.keyword == "elseif" {
 			way.when = p.condition(d.argument)
 		}
@@ -74,26 +73,6 @@ func (p *parser) choice(opener *directive) node {
 	}
 }
 
-func (p *parser) condition(source lint.Text) *condition {
-	c := &condition{Expr: p.expression(source), key: keyOf(source.Value)}
-	switch root, _ := expr.Parse(source, new(lint.Findings)); root := root.(type) {
-	case *expr.Unary:
-		if c.negated = root.Op == expr.Not && strings.HasPrefix(c.key, "!"); c.negated {
-			c.key = c.key[1:]
-		}
-	case *expr.Binary:
-		if c.negated = root.Op == expr.Ne && strings.Count(c.key, "!=") == 1; c.negated {
-			c.key = strings.Replace(c.key, "!=", "==", 1)
-		}
-	}
-	return c
-}
-
-var ignoredInKey = regexp.MustCompile(`('[^']*'|"[^"]*")|\s+|(^|[^.\w])(?:params|query|body)\.`)
-
-// keyOf spells an expression so that the usual ways to write the same one come out alike.
-func keyOf(source string) string { return ignoredInKey.ReplaceAllString(source, "$1$2") }
-
 func (p *parser) loop(d *directive) node {
 	n, item := &loop{offset: d.offset}, value.Type{}
 	if match := loopPattern.FindStringSubmatchIndex(d.argument.Value); match == nil {
@@ -101,8 +80,8 @@ func (p *parser) loop(d *directive) node {
 	} else {
 		n.variable, n.over = d.argument.Value[match[2]:match[3]], p.expression(d.argument.Slice(match[4], match[5]))
 		if match[6] >= 0 {
-			n.separator = d.argument.Value[match[6]:match[7]]
-			p.checkPaste(&paste{texts: []string{n.separator}, offset: d.offset})
+			n.separator = strings.ReplaceAll(d.argument.Value[match[6]:match[7]], "''", "'")
+			p.checkInserted(n.separator, d.offset)
 		}
 	}
 	if _, taken := p.scope.Names.Field(n.variable); taken {
@@ -114,10 +93,15 @@ func (p *parser) loop(d *directive) node {
 		}
 	}
 	p.variables = append([]value.Field{{Name: n.variable, Type: item}}, p.variables...)
+	outer := p.loops
+	p.loops = append([]*loop{n}, outer...)
+	// A sequence needs one item, as CASE needs one WHEN.
+	wasOpen, isSequence := isOpen(p.before[0]), strings.TrimSpace(n.separator) != "" || p.peek().Is("when")
 	var closer *directive
 	if n.nodes, closer = p.block(); closer == nil || closer.keyword != "end" {
 		p.errorf(d.offset, codeMalformed, "this /*%%for*/ has no /*%%end*/")
 	}
-	p.variables = p.variables[1:]
+	p.variables, p.loops = p.variables[1:], outer
+	n.needed = isSequence || wasOpen != isOpen(p.before[0])
 	return n
 }

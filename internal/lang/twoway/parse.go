@@ -20,8 +20,10 @@ type parser struct {
 
 	tokens []sqltext.Token
 	// before holds the last two tokens of SQL, the latest first.
-	before    [2]sqltext.Token
+	before [2]sqltext.Token
+	// variables are those of the enclosing loops, innermost first.
 	variables []value.Field
+	loops     []*loop
 	depth     int
 }
 
@@ -53,7 +55,8 @@ func (p *parser) errorf(offset int, code lint.Code, format string, args ...any) 
 
 // checkTokens refuses what is wrong whichever branches are taken.
 func (p *parser) checkTokens() {
-	begun, ended := false, false
+	var last sqltext.Token
+	ended := false
 	for _, token := range p.tokens {
 		switch {
 		case token.Kind == sqltext.Unterminated || strings.Contains(token.Text, db.Mark):
@@ -66,14 +69,44 @@ func (p *parser) checkTokens() {
 		case ended:
 			p.errorf(token.Offset, codeNotOne, "a second statement starts here").Hintf("give each statement a source or step of its own")
 			return
-		case token.Kind == sqltext.Placeholder:
+		case isPlaceholder(token, last):
 			p.errorf(token.Offset, codePlaceholder, "%s binds nothing", token.Text).Hintf("write a bind as /* name */ and a dummy value")
 		}
-		begun = true
+		last = token
 	}
-	if !begun {
+	if last.Text == "" {
 		p.errorf(0, codeNotOne, "there is no statement")
 	}
+}
+
+// isPlaceholder tells ? and :name from the operators that an engine may spell in the same way by their
+// standing where a value is due.
+func isPlaceholder(token, last sqltext.Token) bool {
+	return token.Kind == sqltext.Placeholder || slices.ContainsFunc([]string{"=?", "<?", ">?", "<=?", ">=?", "<>?", "!=?"}, token.Is) ||
+		(token.Is("?") || token.Is(":")) && isOpen(last) && !last.Is("[")
+}
+
+var openWords = []string{
+	"all", "and", "as", "between", "by", "case", "distinct", "else", "escape", "except", "from", "glob", "having", "ilike", "in",
+	"intersect", "into", "is", "join", "like", "limit", "not", "offset", "on", "or", "returning", "select", "set", "then", "union",
+	"update", "using", "values", "when", "where", "with",
+}
+
+// isOpen reports whether something must follow a token. A loop or a paste can be left out where it
+// leaves that as it found it.
+func isOpen(token sqltext.Token) bool {
+	isSign := token.Kind == sqltext.Operator || token.Kind == sqltext.Punctuation
+	return token.Text == "" || isSign && !token.Is(")") && !token.Is("]") && !token.Is("*") || slices.ContainsFunc(openWords, token.Is)
+}
+
+// peek is the next token that is no space or remark.
+func (p *parser) peek() sqltext.Token {
+	for _, token := range p.tokens {
+		if !token.IsBlank() || token.Kind == sqltext.BlockComment && !isRemark(token) {
+			return token
+		}
+	}
+	return sqltext.Token{}
 }
 
 func (p *parser) take() sqltext.Token {

@@ -2,7 +2,9 @@ package twoway
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/fault"
@@ -82,33 +84,66 @@ func (n *bind) render(out *db.Builder, env expr.Env, _ BranchObserver) error {
 	return err
 }
 
+var endsInNotIn = regexp.MustCompile(`(?i)\bnot\s+in\s*$`)
+
 func (n *list) render(out *db.Builder, env expr.Env, _ BranchObserver) error {
 	items, err := itemsOf(n.value, env)
-	switch {
-	case err != nil:
+	if len(items) == 0 {
+		out.Raw(n.empty(out.SQL().Text))
 		return err
-	case len(items) > 0:
-		for i, item := range items {
-			out.Raw([]string{"(", ", "}[min(i, 1)]).Add(bound(item, n.value.Type().ItemType()))
-		}
-		out.Raw(")")
-	// SQL has no empty list. A test against null is always unknown, which IS then settles.
-	case n.negated:
-		out.Raw("(NULL) IS NOT FALSE ")
-	default:
-		out.Raw("(NULL) IS TRUE ")
 	}
+	separator := "("
+	for _, item := range items {
+		if _, isJSON := item.(value.JSON); isJSON { // an array with no declared items
+			item, _ = value.Parse(value.AppendJSON(nil, item))
+		}
+		out.Raw(separator).Add(bound(item, n.itemType()))
+		separator = ", "
+	}
+	out.Raw(")")
 	return nil
 }
 
+func (n *list) itemType() value.Type {
+	if item := n.value.Type().ItemType(); item.Kind != value.KindJSON {
+		return item
+	}
+	return value.Type{}
+}
+
+// empty is what follows the SQL before for a list of nothing. Standard SQL has no such list, but a
+// test against null is always unknown, which IS then settles. The NOT may have come from a branch.
+func (n *list) empty(before string) string {
+	switch {
+	case n.mayBeEmpty:
+		return "()"
+	case endsInNotIn.MatchString(before):
+		return "(NULL) IS NOT FALSE "
+	default:
+		return "(NULL) IS TRUE "
+	}
+}
+
+// refuse blames the arguments, unless the value cannot have come from them.
+func (o *operand) refuse(complaint string) error {
+	name := o.Source().Value
+	if len(o.Roots()) > 0 && !slices.ContainsFunc(o.Roots(), func(root string) bool { return isInputs(root) || !slices.Contains(reserved, root) }) {
+		return fault.From(fmt.Errorf("%s: %s %s", o.Source().Pos, name, complaint))
+	}
+	if root, member, found := strings.Cut(name, "."); found && isInputs(root) {
+		name = member
+	}
+	return fault.Invalid(fault.Field{Name: name, Message: complaint})
+}
+
 // itemsOf evaluates a list. Null is an empty one.
-func itemsOf(e *expr.Expr, env expr.Env) (value.List, error) {
+func itemsOf(e *operand, env expr.Env) (value.List, error) {
 	v, err := e.Eval(env)
 	if err != nil {
 		return nil, err
 	}
 	if v, err = value.Convert(v, value.KindList.Type()); err != nil {
-		return nil, fault.New(fault.InvalidArguments, "%s must be an array.", e.Source().Value)
+		return nil, e.refuse("must be an array")
 	}
 	items, _ := v.(value.List)
 	if len(items) > maxBinds {
@@ -137,6 +172,9 @@ func (n *choice) render(out *db.Builder, env expr.Env, observer BranchObserver) 
 
 func (n *loop) render(out *db.Builder, env expr.Env, observer BranchObserver) error {
 	items, err := itemsOf(n.over, env)
+	if err == nil && len(items) == 0 && n.needed {
+		return n.over.refuse("must have at least one item")
+	}
 	inner := &withVariable{Env: env, name: n.variable}
 	for i := 0; i < len(items) && err == nil; i++ {
 		if i > 0 {
@@ -153,12 +191,14 @@ func (n *paste) render(out *db.Builder, env expr.Env, _ BranchObserver) error {
 	sql := n.texts[0]
 	out.Raw(" ")
 	for i, h := range n.holes {
-		v, err := h.value.Eval(env)
-		if v == nil || err != nil {
+		v, err := h.Eval(env)
+		switch labels := h.Type().Labels; {
+		case err == nil && v == nil && !n.mayOmit(h):
+			return h.refuse("is required")
+		case err != nil || v == nil:
 			return err
-		}
-		if !slices.Contains(h.value.Type().Labels, value.String(v)) {
-			return fmt.Errorf("%s: the value to paste is not one of the enum's", h.value.Source().Pos)
+		case !slices.Contains(labels, value.String(v)):
+			return h.refuse("must be one of " + strings.Join(labels, ", "))
 		}
 		sql += value.String(v) + n.texts[i+1]
 	}

@@ -68,15 +68,16 @@ type (
 		offset int
 	}
 	bind struct {
-		value  *expr.Expr
+		value  *operand
 		offset int
 	}
 	// list stands for the parentheses after IN.
 	list struct {
 		bind
-		negated bool
+		// mayBeEmpty says that the engine takes () for a list.
+		mayBeEmpty bool
 	}
-	choice struct{ arms []arm }
+	choice struct{ arms []*arm }
 	// arm is one way through a choice. The last has no condition.
 	arm struct {
 		when  *condition
@@ -85,31 +86,39 @@ type (
 	}
 	loop struct {
 		variable  string
-		over      *expr.Expr
+		over      *operand
 		separator string
 		offset    int
 		nodes     []node
+		// needed says that the SQL around it is broken if it has no turn.
+		needed bool
 	}
 	// paste is texts[0], holes[0], texts[1] and so on. It is left out whole if a hole is null.
 	paste struct {
 		texts  []string
-		holes  []hole
+		holes  []*operand
 		offset int
-	}
-	hole struct {
-		value    *expr.Expr
-		key      string
-		optional bool
+		// needed says that the SQL around it is broken if it is left out.
+		needed bool
 	}
 )
 
-// condition holds where the question named by key has an answer other than negated. Two conditions
-// with one key always go together, so that no impossible combination is prepared.
-type condition struct {
+// operand is an expression in a bind or a directive.
+type operand struct {
 	*expr.Expr
-	key     string
-	negated bool
+	// key is the same for operands that must have the same value.
+	key      string
+	presence presence
 }
+
+// presence is what is known at load of whether a value can be null.
+type presence uint8
+
+const (
+	unsure presence = iota
+	optional
+	always
+)
 
 // fix readies the text of a statement that has only plain binds.
 func (t *Template) fix() {

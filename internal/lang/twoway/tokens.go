@@ -64,18 +64,3 @@ func (n *paste) collect(c *collector) {
 	}
 	c.seam()
 }
-
-// expansions lists every text that the paste can give.
-func (n *paste) expansions() []string {
-	texts := n.texts[:1]
-	for i, h := range n.holes {
-		var longer []string
-		for _, before := range texts {
-			for _, label := range h.value.Type().Labels {
-				longer = append(longer, before+label+n.texts[i+1])
-			}
-		}
-		texts = longer
-	}
-	return texts
-}

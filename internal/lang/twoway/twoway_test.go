@@ -14,7 +14,7 @@ import (
 
 var (
 	integer = value.KindInt.Type()
-	scope   = twoway.Scope{Optional: []string{"sort"}, Names: value.ObjectOf(
+	scope   = twoway.Scope{Optional: []string{"sort", "n"}, Names: value.ObjectOf(
 		value.Field{Name: "tenant", Type: value.ObjectOf(value.Field{Name: "id", Type: integer})},
 		value.Field{Name: "params", Type: value.ObjectOf(
 			value.Field{Name: "n", Type: integer},
@@ -50,6 +50,8 @@ func TestRunsOnEachEngine(t *testing.T) {
 		{"id IN /* ids */(1, 2)", `{"ids":[1,3]}`, "1 3"},
 		{"maybe IN /* ids */(1)", `{"ids":[]}`, ""},
 		{"maybe NOT IN /* ids */(1) AND NOT word IN /* ids */('a')", `{}`, "1 2 3"},
+		{"maybe /*%if n*/ NOT /*%end*/ IN /* ids */(1)", `{}`, ""},
+		{"maybe /*%if n*/ NOT /*%end*/ IN /* ids */(1)", `{"n":1}`, "1 2 3"},
 		{"/*%if n == 1*/id = 1/*%elseif n == 0*/id = 2/*%else*/id = 3/*%end*/", `{"n":0}`, "2"},
 		{"id < 3/*%if n*/AND id > 1/*%end*/", `{"n":0}`, "2"},
 		{"/*%for x : ids separator ' OR '*/id = /* x + 1 */1/*%end*/", `{"ids":[0,2]}`, "1 3"},
@@ -89,6 +91,11 @@ func TestRefuses(t *testing.T) {
 		"-- nothing":                           "1:1: error TQL-SQL-1002",
 		"SELECT 1; SELECT 2":                   "1:11: error TQL-SQL-1002",
 		"SELECT 'open":                         "1:8: error TQL-SQL-1001",
+		"SELECT 1 LIMIT ?":                     "1:16: error TQL-SQL-1003",
+		"SELECT id=?":                          "1:10: error TQL-SQL-1003",
+		"SELECT id = :id":                      "1:13: error TQL-SQL-1003",
+		"SELECT 1 IN (/* ids */ 1)":            "bound before the parentheses",
+		"SELECT /* tenant.di */ 1":             `tenant has no member "di"`,
 		"SELECT $1":                            "1:8: error TQL-SQL-1003",
 		"SELECT /* a remark */ id":             "1:8: error TQL-SQL-1004",
 		"SELECT\n /* wrod */ 'x'":              `2:5: error TQL-SQL-1005 "wrod" is not an input, a params entry or any other name here (did you mean "word"?)`,
@@ -108,6 +115,12 @@ func TestRefuses(t *testing.T) {
 	}
 }
 
+func TestOperatorsThatLookLikePlaceholders(t *testing.T) {
+	if template, got := parse("SELECT a ? 'b', /* word */ '{}' ? 'c', a ?| b, c[1:n], c[:n], d::text", postgresSyntax); template == nil {
+		t.Error(got)
+	}
+}
+
 func TestVariantsKeepLikeConditionsTogether(t *testing.T) {
 	template, _ := parse("SELECT /*%if n != null*/(/*%end*/ 1 /*%if params.n == null*/+ x/*%else*/)/*%end*/", postgresSyntax)
 	variants, all := template.Variants()
@@ -115,10 +128,10 @@ func TestVariantsKeepLikeConditionsTogether(t *testing.T) {
 	for _, variant := range variants {
 		got = append(got, strings.Join(strings.Fields(variant.SQL.Text), " "))
 	}
-	if !all || strings.Join(got, "; ") != "SELECT 1 + x; SELECT ( 1 )" {
+	if !all || strings.Join(got, "; ") != "SELECT ( 1 ); SELECT 1 + x" {
 		t.Fatalf("got %q", got)
 	}
-	if pos := variants[0].PosOf(strings.Index(variants[0].SQL.Text, "x")).String(); pos != "q.sql:1:63" {
+	if pos := variants[1].PosOf(strings.Index(variants[1].SQL.Text, "x")).String(); pos != "q.sql:1:63" {
 		t.Errorf("x is at %s", pos)
 	}
 }
@@ -126,7 +139,7 @@ func TestVariantsKeepLikeConditionsTogether(t *testing.T) {
 func TestTooManyCombinationsStillReachEachBranch(t *testing.T) {
 	sql := "SELECT 0"
 	for i := range 12 {
-		sql += fmt.Sprintf("/*%%if n == %d*/ +a%d /*%%elseif n == -%d*/ /*%%if word == '%d'*/ +b%d /*%%else*/ +c%d /*%%end*/ /*%%end*/", i, i, i+1, i, i, i)
+		sql += fmt.Sprintf("/*%%if n > %d*/ +a%d /*%%elseif n < -%d*/ /*%%if word == '%d'*/ +b%d /*%%else*/ +c%d /*%%end*/ /*%%end*/", i, i, i+1, i, i, i)
 	}
 	template, _ := parse(sql, postgresSyntax)
 	variants, all := template.Variants()

@@ -1,14 +1,20 @@
 package twoway
 
 import (
+	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/lint"
 )
 
-const maxVariants = 256
+const (
+	maxVariants = 256
+	// maxWorlds bounds a search, in which many worlds may give one text.
+	maxWorlds = 32 * maxVariants
+	// maxRepeatedLoops is how deeply loops nest that are given a second turn, which doubles all inside them.
+	maxRepeatedLoops = 4
+)
 
 // Variant is one form that a statement can take, with a typed null for each bind.
 type Variant struct {
@@ -38,99 +44,43 @@ func (v Variant) PosOf(offset int) lint.Pos {
 	return v.source.Pos
 }
 
-// Variants gives what to prepare at load: every combination of branches and pastes, with loops run
-// once and twice. Past 256 it gives each branch and paste at least once, and all is false.
+// Variants gives what to prepare at load: every combination of branches and pastes that a call can
+// take, with lists of no and one item and loops of up to two turns. Past 256 it gives each branch,
+// label and empty list at least once, and all is false.
 func (t *Template) Variants() (variants []Variant, all bool) {
-	if variants = sampleEvery(t.source, t.nodes); variants != nil {
-		return variants, true
+	seen := map[string]bool{}
+	add := func(w *world) {
+		s := sampler{Variant: Variant{source: t.source}, world: w}
+		s.all(t.nodes)
+		s.SQL = s.out.SQL()
+		if key := fmt.Sprint(s.SQL.Text, s.SQL.Args); !s.refused && !seen[key] {
+			seen[key], variants = true, append(variants, s.Variant)
+		}
 	}
-	return sampleEach(t.source, t.nodes), false
+	w := newWorld()
+	for tries := 0; w != nil && tries < maxWorlds && len(variants) <= maxVariants; w, tries = w.next(), tries+1 {
+		add(w)
+	}
+	if all = w == nil && len(variants) <= maxVariants; !all {
+		variants, seen = nil, map[string]bool{}
+	}
+	for _, g := range goalsOf(t.nodes, goal{}) {
+		add(g.world())
+	}
+	return variants, all
 }
 
-func sampleAll(source lint.Text, nodes []node) []Variant {
-	variants, _ := (&Template{source: source, nodes: nodes}).Variants()
-	return variants
-}
-
-// sampler writes one variant. Its answers are those of a plan, and the first answer beyond it.
+// sampler writes the variant of one world.
 type sampler struct {
 	Variant
-	out  db.Builder
-	plan []int
-	// asked is each distinct question, in order.
-	asked []question
-	// suffix sets the questions of one turn of a loop apart from all others.
-	suffix string
-	// reached holds each place in the source that was written, with each label pasted there.
-	reached []string
-}
-
-type question struct {
-	key             string
-	answer, options int
-}
-
-func sample(source lint.Text, nodes []node, plan []int) *sampler {
-	s := &sampler{Variant: Variant{source: source}, plan: plan}
-	s.all(nodes)
-	s.SQL = s.out.SQL()
-	return s
-}
-
-// alternatives are the plans that differ from this run first at a question that its plan left open.
-func (s *sampler) alternatives() (plans [][]int) {
-	var answers []int
-	for i, q := range s.asked {
-		for answer := 1; answer < q.options && i >= len(s.plan); answer++ {
-			plans = append(plans, append(slices.Clone(answers), answer))
-		}
-		answers = append(answers, q.answer)
-	}
-	return plans
-}
-
-// sampleEvery is nil if there are too many combinations.
-func sampleEvery(source lint.Text, nodes []node) (variants []Variant) {
-	for plans := [][]int{nil}; len(plans) > 0; plans = plans[1:] {
-		if len(variants)+len(plans) > maxVariants {
-			return nil
-		}
-		s := sample(source, nodes, plans[0])
-		variants, plans = append(variants, s.Variant), append(plans, s.alternatives()...)
-	}
-	return variants
-}
-
-// sampleEach goes on from a combination only if that reached something new.
-func sampleEach(source lint.Text, nodes []node) (variants []Variant) {
-	seen := map[string]bool{}
-	for plans := [][]int{nil}; len(plans) > 0; plans = plans[1:] {
-		s, known := sample(source, nodes, plans[0]), len(seen)
-		for _, place := range s.reached {
-			seen[place] = true
-		}
-		if len(seen) > known || variants == nil {
-			variants, plans = append(variants, s.Variant), append(plans, s.alternatives()...)
-		}
-	}
-	return variants
-}
-
-func (s *sampler) ask(key string, options int) int {
-	q := question{key: key + s.suffix, options: options}
-	if i := slices.IndexFunc(s.asked, func(earlier question) bool { return earlier.key == q.key && earlier.options == options }); i >= 0 {
-		return s.asked[i].answer
-	}
-	if len(s.asked) < len(s.plan) {
-		q.answer = s.plan[len(s.asked)]
-	}
-	s.asked = append(s.asked, q)
-	return q.answer
+	*world
+	out db.Builder
+	// refused says that Render would refuse such a call.
+	refused bool
 }
 
 func (s *sampler) write(sql db.SQL, offset int, verbatim bool) {
 	s.pieces = append(s.pieces, piece{start: s.out.Len(), offset: offset, verbatim: verbatim})
-	s.reached = append(s.reached, strconv.Itoa(offset))
 	s.out.Add(sql)
 }
 
@@ -144,52 +94,52 @@ func (n *text) sample(s *sampler) { s.write(db.Raw(n.sql), n.offset, true) }
 func (n *bind) sample(s *sampler) { s.write(db.BindAs(nil, n.value.Type()), n.offset, false) }
 
 func (n *list) sample(s *sampler) {
-	s.write(db.Format("(?)", db.BindAs(nil, n.value.Type().ItemType())), n.offset, false)
+	if s.isEmpty(n.value) {
+		s.write(db.Raw(n.empty(s.out.SQL().Text)), n.offset, false)
+		return
+	}
+	s.write(db.Format("(?)", db.BindAs(nil, n.itemType())), n.offset, false)
 }
 
 func (n *choice) sample(s *sampler) {
-	for _, way := range n.arms {
-		if way.when == nil || (s.ask(way.when.key, 2) == 0) != way.when.negated {
-			s.reached = append(s.reached, way.pos.String())
-			s.out.Raw(" ")
-			s.all(way.nodes)
-			s.out.Raw(" ")
-			return
-		}
+	taken := slices.IndexFunc(n.arms, func(way *arm) bool { return slices.Contains(s.forced, way) })
+	if taken < 0 {
+		taken = slices.IndexFunc(n.arms, func(way *arm) bool { return way.when == nil || way.when.assumed(s.world) })
 	}
+	s.out.Raw(" ")
+	s.all(n.arms[taken].nodes)
+	s.out.Raw(" ")
 }
 
 func (n *loop) sample(s *sampler) {
-	outer, place := s.suffix, strconv.Itoa(n.offset)
-	turns := 1 + s.ask("for "+place, 2)
-	s.suffix += " in " + place
+	turns := 1
+	switch {
+	case s.isEmpty(n.over):
+		turns, s.refused = 0, s.refused || n.needed
+	case len(s.turns) < maxRepeatedLoops && s.hasSeveral(n.over):
+		turns = 2
+	}
 	for turn := range turns {
 		if turn > 0 {
 			s.write(db.Raw(" "+n.separator), n.offset, false)
 		}
+		s.turns[n.key()] = turn
 		s.out.Raw(" ")
 		s.all(n.nodes)
 	}
+	delete(s.turns, n.key())
 	s.out.Raw(" ")
-	s.suffix = outer
 }
 
 func (n *paste) sample(s *sampler) {
 	s.out.Raw(" ")
-	for _, h := range n.holes {
-		if h.optional && s.ask(h.key+"==null", 2) == 0 {
-			return
-		}
-	}
 	sql := n.texts[0]
 	for i, h := range n.holes {
-		labels := h.value.Type().Labels
-		if len(labels) == 0 {
+		if s.isNull(h) {
+			s.refused = s.refused || !n.mayOmit(h)
 			return
 		}
-		label := labels[s.ask("{"+h.key+"}", len(labels))]
-		s.reached = append(s.reached, strconv.Itoa(n.offset)+" "+strconv.Itoa(i)+" "+label)
-		sql += label + n.texts[i+1]
+		sql += h.Type().Labels[s.label(h)] + n.texts[i+1]
 	}
 	s.write(db.Raw(sql+" "), n.offset, false)
 }

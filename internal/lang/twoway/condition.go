@@ -1,0 +1,119 @@
+package twoway
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tranquil/tranquil/internal/lang/expr"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// condition is the test of an if or an elseif.
+type condition struct {
+	*operand
+	assumed assumption
+}
+
+// assumption says whether something holds in a world. Conditions are taken apart into facts that the
+// world decides once, so that a JOIN under one branch and its use under another go together.
+type assumption func(*world) bool
+
+func (p *parser) condition(source lint.Text) *condition {
+	node := p.resolved(source)
+	test := p.compile(node, source, p.findings)
+	if test == nil {
+		return &condition{}
+	}
+	return &condition{operand: test, assumed: p.assume(node)}
+}
+
+// part is the operand for a piece of an expression that has already been checked.
+func (p *parser) part(node expr.Node) *operand {
+	return p.compile(node, lint.Text{}, new(lint.Findings))
+}
+
+func not(a assumption) assumption { return func(w *world) bool { return !a(w) } }
+
+func (p *parser) assume(node expr.Node) assumption {
+	switch n := node.(type) {
+	case *expr.Unary:
+		if n.Op == expr.Not {
+			return not(p.assume(n.Operand))
+		}
+	case *expr.Member:
+		if of := p.measured(n, "empty"); of != nil {
+			return func(w *world) bool { return w.isEmpty(of) }
+		}
+	case *expr.Binary:
+		if assumed := p.assumeBinary(n); assumed != nil {
+			return assumed
+		}
+	}
+	test := p.part(node)
+	mayBeFalse := slices.Contains([]value.Kind{value.KindBool, value.KindJSON, value.KindUnknown}, test.Type().Kind)
+	return func(w *world) bool { return !w.isNull(test) && (!mayBeFalse || w.isTrue(test.key)) }
+}
+
+// assumeBinary is nil for what can only be taken as one fact.
+func (p *parser) assumeBinary(n *expr.Binary) assumption {
+	if n.Op == expr.And || n.Op == expr.Or {
+		left, right := p.assume(n.Left), p.assume(n.Right)
+		if n.Op == expr.And {
+			return func(w *world) bool { return left(w) && right(w) }
+		}
+		return func(w *world) bool { return left(w) || right(w) }
+	}
+	literal, isLiteral := n.Right.(*expr.Literal)
+	if member, isMember := n.Left.(*expr.Member); isMember && isLiteral && (n.Op.IsOrdering() || n.Op == expr.Eq || n.Op == expr.Ne) {
+		if size, isInt := literal.Value.(value.Int); isInt && p.measured(member, "size") != nil {
+			return assumeSize(p.part(member.Of), n.Op, int(size), p.keyOf(n))
+		}
+	}
+	switch _, literalFirst := n.Left.(*expr.Literal); {
+	case n.Op == expr.Ne:
+		return not(p.assume(&expr.Binary{Op: expr.Eq, Left: n.Left, Right: n.Right}))
+	case n.Op == expr.Eq && isLiteral:
+		subject := p.part(n.Left)
+		return func(w *world) bool { return w.equals(subject, literal.Value) }
+	case n.Op == expr.Eq && literalFirst:
+		return p.assume(&expr.Binary{Op: expr.Eq, Left: n.Right, Right: n.Left})
+	case n.Op == expr.In:
+		return p.assumeIn(n)
+	default:
+		return nil
+	}
+}
+
+func (p *parser) assumeIn(n *expr.Binary) assumption {
+	among, isList := n.Right.(*expr.List)
+	if !isList {
+		return nil
+	}
+	cases := make([]assumption, len(among.Items))
+	for i, item := range among.Items {
+		cases[i] = p.assume(&expr.Binary{Op: expr.Eq, Left: n.Left, Right: item})
+	}
+	return func(w *world) bool { return slices.ContainsFunc(cases, func(a assumption) bool { return a(w) }) }
+}
+
+func assumeSize(of *operand, op expr.Op, size int, key string) assumption {
+	return func(w *world) bool {
+		switch {
+		case w.isEmpty(of):
+			return op.Accepts(cmp.Compare(0, size))
+		case size <= 0 || size == 1 && (op == expr.Ge || op == expr.Lt):
+			return op.Accepts(cmp.Compare(1, size))
+		default:
+			return w.isTrue(key)
+		}
+	}
+}
+
+// measured is the list whose size or emptiness a member is, or nil.
+func (p *parser) measured(member *expr.Member, how string) *operand {
+	if of := p.part(member.Of); member.Name == how && of.Type().Kind == value.KindList {
+		return of
+	}
+	return nil
+}
