@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"path"
 	"reflect"
+	"strings"
 
 	"github.com/tranquil/tranquil/internal/value"
 )
@@ -32,6 +33,20 @@ func anyOf(forms ...value.Value) value.Object {
 }
 
 func (w *schemaWriter) of(t reflect.Type, enum []string) value.Object {
+	isGeneric := strings.Contains(t.Name(), "[")
+	if t.Kind() != reflect.Struct || t.Name() == "" || isGeneric || t == textType || t == treeType {
+		return w.inline(t, enum)
+	}
+	name := path.Base(t.PkgPath()) + "." + t.Name()
+	if _, begun := w.definitions.Lookup(name); !begun {
+		w.definitions.Set(name, nil)
+		w.definitions.Set(name, w.inline(t, enum))
+	}
+	// Draft 7 ignores a description that stands beside a bare $ref.
+	return value.Object{{Name: "allOf", Value: value.List{value.Object{{Name: "$ref", Value: value.Text("#/definitions/" + name)}}}}}
+}
+
+func (w *schemaWriter) inline(t reflect.Type, enum []string) value.Object {
 	switch wrapperKindOf(t) {
 	case atWrapper:
 		return w.of(t.Field(0).Type, enum)
@@ -50,7 +65,7 @@ func (w *schemaWriter) of(t reflect.Type, enum []string) value.Object {
 	case t.Kind() == reflect.Slice:
 		return w.ofSlice(t, enum)
 	case t.Kind() == reflect.Struct && t != textType:
-		return w.reference(t)
+		return w.ofStruct(t)
 	case w.expanded:
 		return anyOf(ofScalar(t, enum), append(typed("string"), value.Member{Name: "pattern", Value: value.Text(`\$\{`)}))
 	default:
@@ -77,19 +92,6 @@ func ofScalar(t reflect.Type, enum []string) value.Object {
 
 func (w *schemaWriter) ofSlice(t reflect.Type, enum []string) value.Object {
 	return append(typed("array"), value.Member{Name: "items", Value: w.of(t.Elem(), enum)})
-}
-
-func (w *schemaWriter) reference(t reflect.Type) value.Object {
-	if t.Name() == "" {
-		return w.ofStruct(t)
-	}
-	name := path.Base(t.PkgPath()) + "." + t.Name()
-	if _, begun := w.definitions.Lookup(name); !begun {
-		w.definitions.Set(name, nil)
-		w.definitions.Set(name, w.ofStruct(t))
-	}
-	// Draft 7 ignores a description that stands beside a bare $ref.
-	return value.Object{{Name: "allOf", Value: value.List{value.Object{{Name: "$ref", Value: value.Text("#/definitions/" + name)}}}}}
 }
 
 func (w *schemaWriter) ofStruct(t reflect.Type) value.Object {
