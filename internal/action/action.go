@@ -96,6 +96,9 @@ type Call struct {
 	// TraceParent is the W3C trace context that came with the call.
 	TraceParent string
 
+	// Model, if set, labels the call in the audit log: an action may serve several.
+	Model string
+
 	// RequestKey is the key that a host gave an operation, outside its arguments.
 	RequestKey string
 	// Recover asks an operation only for the receipt of an earlier request.

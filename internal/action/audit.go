@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"strings"
@@ -17,7 +18,7 @@ func (p *Pipeline) audit(ctx context.Context, a *Action, call *Call, outcome Out
 	if !p.Log.Enabled(ctx, level) {
 		return
 	}
-	line := make(attrs, 0, 12).text("mcpTool", a.Name).text("mcpMethod", a.Method).text("mcpModel", a.Model).
+	line := make(attrs, 0, 12).text("mcpTool", a.Name).text("mcpMethod", a.Method).text("mcpModel", cmp.Or(call.Model, a.Model)).
 		caller(call.Caller).text("requestId", call.RequestID).trace(call.TraceParent).failure(outcome.Failure)
 	line = append(line, slog.Float64("durationMs", float64(outcome.Duration.Microseconds())/1000))
 

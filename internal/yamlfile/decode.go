@@ -31,6 +31,8 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, under key) {
 	case atWrapper:
 		d.decode(node, target.Field(0), under)
 		target.Field(1).Set(reflect.ValueOf(d.pos(node)))
+	case namedWrapper:
+		d.decode(node, target.Field(0), under)
 	case mapWrapper:
 		d.decodeMap(node, target, under)
 	case eitherWrapper:

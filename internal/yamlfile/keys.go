@@ -56,7 +56,7 @@ func keysOf(t reflect.Type) []key {
 // takes reports whether a type can be written as this kind of node.
 func takes(t reflect.Type, kind yaml.Kind) bool {
 	switch wrapperKindOf(t) {
-	case atWrapper:
+	case atWrapper, namedWrapper:
 		return takes(t.Field(0).Type, kind)
 	case mapWrapper:
 		return kind == yaml.MappingNode

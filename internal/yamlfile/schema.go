@@ -48,7 +48,7 @@ func (w *schemaWriter) of(t reflect.Type, enum []string) value.Object {
 
 func (w *schemaWriter) inline(t reflect.Type, enum []string) value.Object {
 	switch wrapperKindOf(t) {
-	case atWrapper:
+	case atWrapper, namedWrapper:
 		return w.of(t.Field(0).Type, enum)
 	case mapWrapper:
 		return append(typed("object"), value.Member{Name: "additionalProperties", Value: w.of(t.Elem().Field(1).Type, enum)})

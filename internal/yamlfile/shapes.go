@@ -91,6 +91,8 @@ const (
 	mapWrapper
 	listWrapper
 	eitherWrapper
+	// namedWrapper is a struct that embeds one of the others, to give it a name or let it contain itself.
+	namedWrapper
 )
 
 func (At[T]) wrapperKind() wrapperKind        { return atWrapper }
@@ -102,8 +104,12 @@ func wrapperKindOf(t reflect.Type) wrapperKind {
 	if t.Kind() == reflect.Pointer {
 		return plain
 	}
-	if w, ok := reflect.TypeAssert[wrapper](reflect.Zero(t)); ok {
+	switch w, ok := reflect.TypeAssert[wrapper](reflect.Zero(t)); {
+	case !ok:
+		return plain
+	case t.Kind() == reflect.Struct && t.Field(0).Anonymous:
+		return namedWrapper
+	default:
 		return w.wrapperKind()
 	}
-	return plain
 }

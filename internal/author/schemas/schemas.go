@@ -12,6 +12,7 @@ import (
 	"github.com/tranquil/tranquil/internal/auth/access"
 	"github.com/tranquil/tranquil/internal/declare/document"
 	"github.com/tranquil/tranquil/internal/declare/model"
+	"github.com/tranquil/tranquil/internal/declare/operation"
 	"github.com/tranquil/tranquil/internal/declare/server"
 	"github.com/tranquil/tranquil/internal/input"
 	"github.com/tranquil/tranquil/internal/value"
@@ -36,6 +37,7 @@ var Kinds = []Kind{
 	{"model", []string{"models"}, yamlfile.Schema[model.Decl]},
 	{"access", []string{"access"}, yamlfile.Schema[access.Decl]},
 	{"server", []string{"servers"}, yamlfile.Schema[server.Decl]},
+	{"operation", []string{"operations"}, yamlfile.Schema[operation.Decl]},
 	{"domains", []string{"domains"}, yamlfile.Schema[input.DomainsFile]},
 }
 

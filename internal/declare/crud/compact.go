@@ -118,6 +118,7 @@ func (d dispatcher) tool() *action.Action {
 // rewrite refuses a model as its own tool would, and leaves only what is required to be checked here.
 func (d dispatcher) rewrite(call *action.Call) (value.Object, error) {
 	if t := d.find(call.Arguments.Text("model")); t != nil {
+		call.Model = t.Name
 		if err := t.Policy.Gate(call.Caller, d.method); err != nil {
 			return nil, err
 		}
