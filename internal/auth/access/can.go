@@ -64,12 +64,6 @@ func (m *Model) Sees(ctx context.Context, from db.Reader, who *caller.Caller, r 
 	return object != "", err
 }
 
-// Seen holds where key, an expression that gives a key as value.String writes it, names an object
-// that a caller sees. The expression must be null wherever it is not a key of this resource.
-func (m *Model) Seen(who *caller.Caller, r *Resource, key db.SQL) rule.Predicate {
-	return m.onStored(who, permission{r, "see"}, key)
-}
-
 // onObject is the check of a permission that find takes.
 func (m *Model) onObject(who *caller.Caller, p permission, key value.Value) rule.Predicate {
 	if p.on.Name == OperationResource {

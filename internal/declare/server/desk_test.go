@@ -166,16 +166,11 @@ func (k *desk) start(body string) agent {
 // on is the same session at another app.
 func (a agent) on(k *desk) apptest.Client { return k.Bearer(a.Token).At(support) }
 
-func statusOf(c apptest.Client) int {
-	status, _ := c.RPC("tools/list", "{}")
-	return status
-}
-
-func expectStatus(t *testing.T, want int, clients map[string]apptest.Client) {
+func expectUnauthorized(t *testing.T, clients map[string]apptest.Client) {
 	t.Helper()
 	for name, c := range clients {
-		if got := statusOf(c); got != want {
-			t.Errorf("%s: status %d, want %d", name, got, want)
+		if status, _ := c.RPC("tools/list", "{}"); status != http.StatusUnauthorized {
+			t.Errorf("%s: status %d, want 401", name, status)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/tranquil/tranquil/internal/app/apptest"
+	"github.com/tranquil/tranquil/internal/auth/access"
 	"github.com/tranquil/tranquil/internal/db/dbtest"
 	"github.com/tranquil/tranquil/internal/fault"
 )
@@ -88,7 +89,7 @@ func TestADeleteTakesGrantsAndSessionsAlong(t *testing.T) {
 		k.send(http.StatusConflict, k.User("boss"), http.MethodDelete, "/customers/2", "")
 		k.send(http.StatusNoContent, k.User("boss"), http.MethodDelete, "/customers/1", "")
 
-		expectStatus(t, http.StatusUnauthorized, map[string]apptest.Client{"the deleted customer's session": ines.Client})
+		expectUnauthorized(t, map[string]apptest.Client{"the deleted customer's session": ines.Client})
 		jon.Call("my_name", `{}`)
 		expectText(t, d.Text("SELECT count(*) || ' on ' || min(object) FROM tranquil_grants WHERE principal = 'user:ned'"), "^2 on 3$")
 		if log := k.Log(); strings.Count(log, `"event":"session.end"`) != 1 || strings.Count(log, `"event":"grant.revoke","by":"user:boss"`) != 2 {
@@ -107,5 +108,57 @@ func TestAPlainServerLimitsEachUser(t *testing.T) {
 		expectText(t, k.User("ned").At("/mcp/staff").Call("orders", `{}`), `"total":0`)
 		_, listed := boss.RPC("tools/list", "{}")
 		expectText(t, listed, `"name":"orders","description":"Your orders."`)
+	})
+}
+
+func TestOtherKeysAndShapes(t *testing.T) {
+	const first, second = "0b7e2a52-6c1d-4f0e-9a3b-5d8c7e6f1a20", "1c8f3b63-7d2e-4a1f-8b4c-6e9d8f7a2b31"
+	files := apptest.Files{
+		"access.yml": `
+resources:
+  team: {tenant: true}
+  project: {parent: team}
+  task: {parent: project}
+  summary: {parent: project, via: project}
+roles:
+  team:issuer: [team:pass, project:issue.agent]
+  team:lead: [team:pass, "project:*"]
+  project:agent: {permissions: [task:read, summary:read], sessions: true}
+services: {desk: {ceiling: [team:issuer]}}`,
+		"models/team.yml":    "table: Teams\nresource: team",
+		"models/project.yml": "table: projects\nresource: project\nsoftDelete: gone\nrest: /projects",
+		"models/task.yml":    "table: tasks\nresource: task",
+		"models/summary.yml": "table: summaries\nkey: [project]\nresource: summary",
+		"servers/support.yml": `
+sessions: {issued: {by: desk, for: project, role: "project:agent"}}
+tools: {tasks: {model: Task, method: list}, summaries: {model: Summary, method: list}}`,
+	}
+	t.Parallel()
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(`CREATE TABLE "Teams" ("the name" VARCHAR(20) PRIMARY KEY);
+			CREATE TABLE projects (id UUID PRIMARY KEY, team VARCHAR(20) NOT NULL REFERENCES "Teams", code INTEGER, gone BOOLEAN, UNIQUE (team, code));
+			CREATE TABLE tasks (team VARCHAR(20), code INTEGER, title TEXT, FOREIGN KEY (team, code) REFERENCES projects (team, code));
+			CREATE VIEW summaries AS SELECT id AS project, code FROM projects;
+			INSERT INTO "Teams" VALUES ('o''hare?'), ('01');
+			INSERT INTO projects VALUES ('` + first + `', 'o''hare?', 1, NULL), ('` + second + `', '01', 1, FALSE);
+			INSERT INTO tasks VALUES ('o''hare?', 1, 'Mine'), ('01', 1, 'Theirs'), ('o''hare?', NULL, 'Lost')`)
+		k := serve(t, d, files)
+		k.grant("service:desk", "team:issuer", "o'hare?")
+		k.grant("user:mia", "team:lead", "o'hare?")
+		if _, err := k.Current().Access.AddGrant(t.Context(), nil, access.Grant{Principal: "user:mia", Role: "team:lead", Object: "1"}, 0); !fault.Is(err, fault.NotFound) {
+			t.Errorf(`the text "1" is not the key "01": %v`, err)
+		}
+		k.send(http.StatusForbidden, k.host, http.MethodPost, support+"/sessions", `{"object": "`+second+`"}`)
+		key := first
+		if d.Name == "postgres" { // where a UUID is a value, and not its text
+			key = strings.ToUpper(first)
+		}
+		a := k.start(`{"object": "` + key + `"}`)
+		expectText(t, a.Call("tasks", `{}`), `"Mine".*"total":1`)
+		expectText(t, a.Call("summaries", `{}`), first+`.*"total":1`)
+
+		k.send(http.StatusNoContent, k.User("mia"), http.MethodDelete, "/projects/"+first, "")
+		expectUnauthorized(t, map[string]apptest.Client{"the deleted project's session": a.Client})
+		k.send(http.StatusForbidden, k.host, http.MethodPost, support+"/sessions", `{"object": "`+first+`"}`)
 	})
 }

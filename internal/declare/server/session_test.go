@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"slices"
@@ -48,7 +49,7 @@ func TestCredentialsStayWhereTheyBelong(t *testing.T) {
 	files := deskFiles.With(apptest.Files{"servers/twin.yml": deskFiles["servers/support.yml"], "servers/plain.yml": "tools: {notice: {query: notice}}"})
 	eachDesk(t, files, func(t *testing.T, _ *dbtest.Database, k *desk) {
 		ines := k.start(`{"object": "1"}`)
-		expectStatus(t, http.StatusUnauthorized, map[string]apptest.Client{
+		expectUnauthorized(t, map[string]apptest.Client{
 			"a session at the main endpoint": ines.At("/mcp"), "a session at its twin": ines.At("/mcp/twin"), "a session at a plain server": ines.At("/mcp/plain"),
 			"a key at the main endpoint": k.host, "a key at its server": k.host.At(support),
 			"a user": k.User("kim", "admin").At(support), "nobody": k.Anonymous().At(support), "a made-up token": k.Bearer("tqs_A").At(support),
@@ -126,7 +127,7 @@ func TestEndAndExpiry(t *testing.T) {
 		for range 2 {
 			k.send(http.StatusNoContent, k.host, http.MethodDelete, support+"/sessions/"+ended.ID, "")
 		}
-		expectStatus(t, http.StatusUnauthorized, map[string]apptest.Client{"ended": ended.Client, "expired": expired.Client, "past maxDuration": old.Client})
+		expectUnauthorized(t, map[string]apptest.Client{"ended": ended.Client, "expired": expired.Client, "past maxDuration": old.Client})
 		k.send(http.StatusNotFound, k.host, http.MethodPost, support+"/sessions/"+ended.ID+"/verify", `{"object": 1}`)
 		k.send(http.StatusNotFound, k.host, http.MethodGet, support+"/sessions/none/requests", "")
 		expectText(t, k.send(http.StatusOK, k.host, http.MethodGet, support+"/sessions/"+ended.ID+"/requests", ""), `^\{"data":\[\]\}$`)
@@ -211,7 +212,7 @@ func TestDeploys(t *testing.T) {
 		expectText(t, fmt.Sprint(moved.Tools(), next.start(`{}`).Tools()), `^\[my_orders notice\] \[my_name my_orders new_shop notice\]$`)
 
 		handedOver := serve(t, d, deskFiles.Edit(t, "servers/support.yml", "by: desk", "by: other").Edit(t, "access.yml", "[store:issuer]", "[store:issuer, store:seater]"))
-		expectStatus(t, http.StatusUnauthorized, map[string]apptest.Client{"a session of the former service": old.on(handedOver)})
+		expectUnauthorized(t, map[string]apptest.Client{"a session of the former service": old.on(handedOver)})
 	})
 }
 
@@ -296,5 +297,16 @@ func TestResourcesPromptsAndViews(t *testing.T) {
 		expectText(t, reply(unverified, "resources/read", profile), `not_verified`)
 		k.revoke("service:desk", "store:issuer", "1")
 		expectText(t, reply(ines, "resources/read", profile), `forbidden`)
+	})
+}
+
+func TestASessionOverStdio(t *testing.T) {
+	eachDesk(t, deskFiles, func(t *testing.T, _ *dbtest.Database, k *desk) {
+		const call = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"my_name"}}` + "\n"
+		for token, want := range map[string]string{k.start(`{"object": 2}`).Token: `"text":"Jon"`, k.host.Token: "unauthenticated", "": "unauthenticated"} {
+			var out bytes.Buffer
+			k.must(k.ServeStdio(t.Context(), strings.NewReader(call), &out, "support", token))
+			expectText(t, out.String(), want)
+		}
 	})
 }

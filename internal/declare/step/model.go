@@ -89,7 +89,7 @@ func (c *Compiler) checkModel(m *modelStep, name lint.Text) (found bool) {
 		c.Findings.Errorf(name.Pos, codeStepModel, "there is no model %q", name.Value).Suggest(name.Value, c.Env.Guard.Names())
 	case m.Method.NeedsKey() && len(m.Policy.Key) == 0:
 		c.Findings.Errorf(name.Pos, codeStepModel, "%s has no key by which to %s a row", name.Value, m.Method)
-	case !c.AsApp && !m.Policy.Offers(m.Method):
+	case !c.AsApp && !m.Policy.Offers(m.Method) && m.Policy.Sessions.Of(m.Method) == nil:
 		c.Findings.Errorf(name.Pos, codeStepModel, "%s has no rules for %s, so this step could never run", name.Value, m.Method).
 			Hintf("add permissions.%s to the model", m.Method)
 	}

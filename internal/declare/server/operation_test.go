@@ -1,0 +1,76 @@
+package server_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/app/apptest"
+	"github.com/tranquil/tranquil/internal/db/dbtest"
+	"github.com/tranquil/tranquil/internal/fault"
+)
+
+func withOperations(t *testing.T) apptest.Files {
+	t.Helper()
+	return deskFiles.With(apptest.Files{
+		"operations/reorder.yml": `
+id: reorder
+description: Order again.
+security: {auth: bearer}
+target: {argument: customer, resource: customer}
+input: {number: {type: string, required: true}, customer: {type: integer, required: true}}
+steps: [{id: made, create: {model: Order, values: {customer_id: params.customer, number: params.number}}}]
+returns: {customer: {type: integer}}
+result: {customer: steps.made.row.customer_id}`,
+		"operations/complain.yml": `
+id: complain
+description: Leave a notice.
+security: {auth: bearer}
+input: {body: {type: string, required: true}}
+steps: [{id: made, create: {model: Notice, values: {body: params.body}}}]
+returns: {id: {type: integer}}
+result: {id: steps.made.row.id}`,
+		"models/notice.yml": "table: notices\nsessions: {read: IsAny, create: IsAny}",
+	}).
+		Edit(t, "access.yml", "resources:", "resources:\n  operation: {}").
+		Edit(t, "access.yml", "[customer:read, order:read]", "[customer:read, order:read, order:create]").
+		Edit(t, "access.yml", "services:\n  desk: {ceiling: [", `  operation:invoker: {permissions: [operation:read, operation:invoke], sessions: true, maxDuration: 10m}
+  operation:reader: {permissions: [operation:read], sessions: true}
+  operation:issuer: ["operation:issue.*"]
+services:
+  desk: {ceiling: [operation:issuer, `).
+		Edit(t, "servers/support.yml", "[notice]}\ntools:", "[notice, complain]}\ntools:\n  reorder: {operation: reorder}\n  follow: {status: reorder}\n  complain: {operation: complain}")
+}
+
+func TestASessionHoldsARoleOnEachOperation(t *testing.T) {
+	files := withOperations(t)
+	eachDesk(t, files, func(t *testing.T, d *dbtest.Database, k *desk) {
+		const request, key, complaint = `{"request_key": "a", "number": "J-2"}`, `{"request_key": "a"}`, `{"request_key": "b", "body": "Late"}`
+		jon, unverified := k.start(`{"object": 2}`), k.start(`{}`)
+		if left := time.Until(jon.ExpiresAt); left > 10*time.Minute {
+			t.Errorf("the session outlasts operation:invoker: %v", left)
+		}
+		jon.Refused(fault.Forbidden, "reorder", request)
+		unverified.Refused(fault.Forbidden, "complain", complaint)
+
+		k.grant("service:desk", "operation:issuer", "reorder")
+		jon.Refused(fault.Forbidden, "complain", complaint)
+		jon.Refused(fault.InvalidArguments, "reorder", `{"request_key": "a", "number": "J-2", "customer": 1}`)
+		unverified.Refused(fault.NotVerified, "reorder", request)
+		expectText(t, jon.Call("reorder", request), `"kind":"accepted".*"result":\{"customer":2\}`)
+		follower := serve(t, d, files.Edit(t, "servers/support.yml", "  reorder: {operation: reorder}\n", ""))
+		expectText(t, jon.on(follower).Call("follow", key), `"review":"none"`)
+		expectText(t, follower.send(http.StatusOK, follower.host, http.MethodGet, support+"/sessions/"+jon.ID+"/requests", ""), `^\{"data":\[\{.*"accepted".*\}\]\}$`)
+
+		k.revoke("service:desk", "operation:issuer", "reorder")
+		jon.Refused(fault.Forbidden, "reorder", request)
+		jon.Refused(fault.Forbidden, "follow", key)
+		jon.Call("my_orders", `{}`)
+
+		k.grant("service:desk", "operation:issuer", "")
+		expectText(t, unverified.Call("complain", complaint), `"kind":"accepted"`)
+
+		expectText(t, apptest.Lint(t, d, files.Edit(t, "access.yml", "ceiling: [operation:issuer, ", "ceiling: [")), `TQL-ACCESS-1013 .*operation:invoker`)
+		expectText(t, apptest.Lint(t, d, files.Edit(t, "servers/support.yml", "[notice, complain]", "[reorder]")), `TQL-SERVER-1007`)
+	})
+}
