@@ -198,20 +198,21 @@ func BenchmarkGuardedQuery(b *testing.B) {
 			CREATE INDEX orders_by_owner ON orders (owner); ANALYZE`, models[0])
 		const plain = "SELECT id, total FROM orders WHERE total > 5 ORDER BY id DESC LIMIT 20"
 		_, statement, _ := s.check(plain)
-		for name, sql := range map[string]func() (db.SQL, error){
-			"guarded": func() (db.SQL, error) { return statement.Apply(db.Raw(plain), ann) },
-			"by hand": func() (db.SQL, error) {
-				return db.Query("SELECT id, total FROM orders WHERE owner = ? AND total > 5 ORDER BY id DESC LIMIT 20", value.Text("ann")), nil
-			},
-		} {
-			b.Run(name, func(b *testing.B) {
-				for b.Loop() {
-					query, _ := sql()
-					if rows, err := db.All(b.Context(), d.Engine, query); len(rows) != 20 {
-						b.Fatal(len(rows), err)
-					}
-				}
-			})
+		run := func(b *testing.B, query db.SQL) {
+			if rows, err := db.All(b.Context(), d.Engine, query); len(rows) != 20 {
+				b.Fatal(len(rows), err)
+			}
 		}
+		b.Run("guarded", func(b *testing.B) {
+			for b.Loop() {
+				query, _ := statement.Apply(db.Raw(plain), ann)
+				run(b, query)
+			}
+		})
+		b.Run("by hand", func(b *testing.B) {
+			for b.Loop() {
+				run(b, db.Query("SELECT id, total FROM orders WHERE owner = ? AND total > 5 ORDER BY id DESC LIMIT 20", value.Text("ann")))
+			}
+		})
 	})
 }

@@ -140,7 +140,7 @@ func TestFindings(t *testing.T) {
 		"let a = 1; a":      "error TQL-EXPR-1002",
 		"can('x')":          "error TQL-EXPR-1002",
 		"word == n":         "warning TQL-EXPR-1005",
-		"sort != 'nmae'":    `warning TQL-EXPR-1005 "nmae" is not one of the enum's values (did you mean "name"?)`,
+		"sort != 'names'":   `warning TQL-EXPR-1005 "names" is not one of the enum's values (did you mean "name"?)`,
 	} {
 		compiled, got := compile(src)
 		if !strings.Contains(got, want) || strings.Count(got, "\n") != 1 || (compiled != nil) != strings.HasPrefix(want, "warning") {

@@ -9,7 +9,7 @@ import (
 
 func (p *parser) appendBind(nodes []node, comment sqltext.Token) []node {
 	before := p.before
-	source, _ := p.inside(comment, len("/*"))
+	source := p.inside(comment, len("/*"))
 	isList, found := p.skipDummy()
 	if !found {
 		p.errorf(comment.Offset, codeDummy, "the bind %s has no dummy value after it", comment.Text).

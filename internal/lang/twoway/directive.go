@@ -22,7 +22,7 @@ var (
 )
 
 func (p *parser) directive(comment sqltext.Token) *directive {
-	inner, _ := p.inside(comment, len("/*%"))
+	inner := p.inside(comment, len("/*%"))
 	match := directivePattern.FindStringSubmatch(inner.Value)
 	d := &directive{keyword: match[1], argument: inner.Slice(len(match[0]), len(inner.Value)), offset: comment.Offset}
 	if (d.keyword == "else" || d.keyword == "end") && d.argument.Value != "" {

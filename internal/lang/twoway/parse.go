@@ -158,8 +158,8 @@ func appendText(nodes []node, sql string, offset int) []node {
 }
 
 // inside is a comment's text, less skip bytes at its start and the space around it.
-func (p *parser) inside(comment sqltext.Token, skip int) (inner lint.Text, offset int) {
+func (p *parser) inside(comment sqltext.Token, skip int) lint.Text {
 	body := comment.Text[skip : len(comment.Text)-len("*/")]
-	offset = comment.Offset + skip + len(body) - len(strings.TrimLeft(body, " \t\r\n"))
-	return p.source.Slice(offset, offset+len(strings.Trim(body, " \t\r\n"))), offset
+	offset := comment.Offset + skip + len(body) - len(strings.TrimLeft(body, " \t\r\n"))
+	return p.source.Slice(offset, offset+len(strings.Trim(body, " \t\r\n")))
 }

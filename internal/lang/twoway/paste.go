@@ -12,7 +12,7 @@ const maxExpansions = 4096
 var holePattern = regexp.MustCompile(`\{([^{}]*)\}`)
 
 func (p *parser) paste(comment sqltext.Token) node {
-	source, _ := p.inside(comment, len("/*#"))
+	source := p.inside(comment, len("/*#"))
 	n, from, count := &paste{offset: comment.Offset}, 0, 1
 	for _, match := range holePattern.FindAllStringSubmatchIndex(source.Value, -1) {
 		name := source.Slice(match[2], match[3])

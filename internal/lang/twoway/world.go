@@ -33,7 +33,7 @@ func (w *world) next() *world {
 	for i, c := range slices.Backward(w.script) {
 		if c.taken+1 < c.of {
 			next := newWorld()
-			next.script = append(w.script[:i:i], decision{c.taken + 1, c.of})
+			next.script = slices.Concat(w.script[:i], []decision{{c.taken + 1, c.of}})
 			return next
 		}
 	}
