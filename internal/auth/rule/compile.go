@@ -65,6 +65,8 @@ type compiler struct {
 
 func (c *compiler) decl(d Decl) node {
 	switch {
+	case d.form() != nil && d.form().given != nil:
+		return d.form().given
 	case d.A != nil:
 		c.source = *d.A
 		if tree, ok := expr.Parse(c.source, c.findings); ok {

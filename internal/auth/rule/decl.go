@@ -20,6 +20,9 @@ type Form struct {
 	AllOf      []Decl    `yaml:"allOf" doc:"Rules that must all hold."`
 	Role       lint.Text `yaml:"role" doc:"A role that the user must have."`
 	Permission lint.Text `yaml:"permission" doc:"A permission that the user must have."`
+
+	// given is set for a rule that Go code decides.
+	given node
 }
 
 // Expression declares a rule that is one expression.

@@ -1,0 +1,89 @@
+// Package govalue carries values between Go's types and Tranquil's, exactly, and derives declared
+// fields from Go structs.
+package govalue
+
+import (
+	"cmp"
+	"encoding"
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+var (
+	timeType   = reflect.TypeFor[time.Time]()
+	numberType = reflect.TypeFor[json.Number]()
+)
+
+// Member is a field of a struct, as encoding/json names it.
+type Member struct {
+	reflect.StructField
+	Key string
+	// Omitted says that the member is left out when it is empty.
+	Omitted bool
+}
+
+// IsOptional reports whether the member can stand for an absent value.
+func (m Member) IsOptional() bool { return m.Omitted || m.Type.Kind() == reflect.Pointer }
+
+var membersByType sync.Map
+
+// Members lists a struct's exported fields, with those of each struct that it embeds by value.
+func Members(t reflect.Type) []Member {
+	if known, found := membersByType.Load(t); found {
+		return known.([]Member)
+	}
+	var members []Member
+	for field := range t.Fields() {
+		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+		switch {
+		case name == "-":
+		case field.Anonymous && name == "" && IsRecord(field.Type):
+			for _, inner := range Members(field.Type) {
+				inner.Index = slices.Concat(field.Index, inner.Index)
+				members = append(members, inner)
+			}
+		case field.IsExported():
+			omitted := strings.Contains(options, "omitempty") || strings.Contains(options, "omitzero")
+			members = append(members, Member{StructField: field, Key: cmp.Or(name, field.Name), Omitted: omitted})
+		}
+	}
+	membersByType.Store(t, members)
+	return members
+}
+
+// IsRecord reports whether a type is a struct that stands for an object.
+func IsRecord(t reflect.Type) bool { return t.Kind() == reflect.Struct && !isText(t) && !isOwnJSON(t) }
+
+// IsMap reports whether a type is a map that stands for an object.
+func IsMap(t reflect.Type) bool { return t.Kind() == reflect.Map && t.Key().Kind() == reflect.String }
+
+// Find is the index of the name that is the member's, be it but for letter case and underscores, or -1.
+func (m Member) Find(names []string) int {
+	if i := slices.Index(names, m.Key); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(names, func(name string) bool {
+		return strings.EqualFold(strings.ReplaceAll(name, "_", ""), strings.ReplaceAll(m.Key, "_", ""))
+	})
+}
+
+func isBytes(t reflect.Type) bool {
+	return t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8
+}
+
+// isText holds for such types as a UUID's.
+func isText(t reflect.Type) bool {
+	return implements[encoding.TextMarshaler](t) && implements[encoding.TextUnmarshaler](t)
+}
+
+func isOwnJSON(t reflect.Type) bool {
+	return implements[json.Marshaler](t) && implements[json.Unmarshaler](t)
+}
+
+func implements[I any](t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[I]())
+}
