@@ -11,6 +11,7 @@ import (
 	"github.com/tranquil/tranquil/internal/auth/rule"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/db/own"
+	"github.com/tranquil/tranquil/internal/declare/custom"
 	"github.com/tranquil/tranquil/internal/declare/document"
 	"github.com/tranquil/tranquil/internal/declare/model"
 	"github.com/tranquil/tranquil/internal/declare/security"
@@ -62,6 +63,7 @@ type compiler struct {
 	messages   *view.Messages
 	domains    *input.Domains
 	modelDecls []*model.Decl
+	code       *custom.Program
 }
 
 // compile takes an app through each stage, whatever the earlier ones found, so that all mistakes are
@@ -74,11 +76,14 @@ func compile(ctx context.Context, s *settings.Settings, engine db.Engine, option
 	c := &compiler{Loaded: &Loaded{Settings: s, Schema: schema, retired: make(chan struct{})}, engine: engine, options: options, findings: findings}
 	c.findFolders()
 	c.startCatalog()
+	c.startCode()
 	c.loadShared(ctx)
 	c.loadRules(ctx)
+	c.code.Attach(ctx, c.databaseEnv())
 	c.publishModels()
 	c.loadDocuments(ctx)
 	c.loadOperations(ctx)
+	c.loadGoTools(ctx)
 	c.linkViews()
 	c.loadServers(ctx)
 	c.finishCatalog()
@@ -93,6 +98,7 @@ func (c *compiler) loadShared(ctx context.Context) {
 	c.domains = input.LoadDomains(c.files("domains"), c.findings)
 	c.verifier = identity.Load(ctx, identity.Env{
 		Settings: s.Auth, Tenancy: s.Tenancy, File: s.File, Engine: c.engine, Log: c.options.Log, Locale: c.messages.Choose,
+		Authenticate: c.code.Authenticate(),
 	}, c.findings)
 }
 

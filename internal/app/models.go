@@ -12,9 +12,9 @@ import (
 
 // loadRules compiles the access model, the policies and the models, each of which may rest on those before it.
 func (c *compiler) loadRules(ctx context.Context) {
-	c.modelDecls = model.Resolve(model.Read(c.files("models"), c.findings), c.Schema, c.findings)
+	c.modelDecls = model.Resolve(append(model.Read(c.files("models"), c.findings), c.code.Models()...), c.Schema, c.findings)
 	access := c.loadAccess(ctx)
-	c.policies = rule.CompilePolicies(ctx, c.Settings.Policies, rule.Env{Engine: c.engine, Schema: c.Schema, Access: access, Observe: c.options.ObserveRule}, c.findings)
+	c.policies = rule.CompilePolicies(ctx, c.code.Policies(c.Settings.Policies), rule.Env{Engine: c.engine, Schema: c.Schema, Access: access, Observe: c.options.ObserveRule}, c.findings)
 	c.Models, c.Guard = model.Compile(ctx, c.modelDecls, model.Env{
 		Engine: c.engine, Schema: c.Schema, Policies: c.policies, Access: access, Observe: c.options.ObserveRule,
 		TenantColumn: c.Settings.Tenancy.Column, Domains: c.domains,
@@ -25,7 +25,7 @@ func (c *compiler) loadRules(ctx context.Context) {
 // publishModels offers the models' methods as tools and routes.
 func (c *compiler) publishModels() {
 	methods := crud.Build(c.Models, crud.Env{
-		Engine: c.engine, Guard: c.Guard, Limits: c.Settings.CallLimits(), Compact: c.Settings.MCP.Style == "compact",
+		Engine: c.engine, Guard: c.Guard, Limits: c.Settings.CallLimits(), Compact: c.Settings.MCP.Style == "compact", Shapers: c.code.Shaper,
 	}, c.findings)
 	for _, method := range methods.All {
 		c.add(method, false)

@@ -10,16 +10,18 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tranquil/tranquil/internal/app"
+	"github.com/tranquil/tranquil/internal/declare/custom"
 	"github.com/tranquil/tranquil/internal/lint"
 )
 
 // program is what all commands share.
 type program struct {
-	dir string
+	dir  string
+	code custom.Code
 }
 
 func (p *program) options(cmd *cobra.Command, changes app.Changes) app.Options {
-	return app.Options{Dir: p.dir, Log: newLog(cmd.ErrOrStderr()), Version: version(), Changes: changes}
+	return app.Options{Dir: p.dir, Log: newLog(cmd.ErrOrStderr()), Version: version(), Changes: changes, Code: p.code}
 }
 
 // withApp opens the app for a command that does one thing with it. Warnings are left to lint and serve.

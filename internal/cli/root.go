@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tranquil/tranquil/internal/declare/custom"
 )
 
 // The exit statuses.
@@ -29,13 +31,16 @@ type usageError struct{ error }
 func misuse(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 // Main runs the command line, and returns the exit status.
-func Main() int {
+func Main() int { return MainWith(custom.Code{}) }
+
+// MainWith is Main for a program that adds Go code to the app.
+func MainWith(code custom.Code) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	started := false
-	root := newRoot(&program{})
+	root := newRoot(&program{code: code})
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 		started = err == nil
@@ -85,6 +90,9 @@ func newRoot(p *program) *cobra.Command {
 
 // Version is set by the linker in a release build.
 var Version string
+
+// CurrentVersion is what the app tells clients that it is.
+func CurrentVersion() string { return version() }
 
 func version() string {
 	if Version != "" {
