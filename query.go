@@ -1,0 +1,105 @@
+package tranquil
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+
+	"github.com/tranquil/tranquil/internal/declare/custom"
+	"github.com/tranquil/tranquil/internal/declare/statement"
+	"github.com/tranquil/tranquil/internal/govalue"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// Statement is a [Query] or a [Command].
+//
+// Code that lists its statements has them checked when the app opens, and shown by lint, explain and
+// govern. Any other statement passes the same checks at its first use, or fails the call.
+type Statement interface{ sealed() source }
+
+type source struct{ statement custom.Statement }
+
+func sourcesOf(statements []Statement) []custom.Statement {
+	sources := make([]custom.Statement, len(statements))
+	for i, s := range statements {
+		sources[i] = s.sealed().statement
+	}
+	return sources
+}
+
+// Query is two-way SQL that reads. Each table with a model shows it only the rows and columns that
+// the caller may read.
+//
+// It binds the fields of the struct Params by their JSON names, and principal, session, tenant and now.
+// Result is a struct whose fields are named as the columns are (but for case and underscores), a [Row],
+// or the type of the query's one column. A column that may be null needs a pointer.
+type Query[Params, Result any] struct{ source source }
+
+// NewQuery makes a query of one statement.
+func NewQuery[Params, Result any](sql string) Query[Params, Result] {
+	return Query[Params, Result]{source{custom.Statement{Text: written(sql), Params: reflect.TypeFor[Params](), Row: reflect.TypeFor[Result]()}}}
+}
+
+// Unguarded is the query with the guard lifted from some tables, for a check that must see every
+// row. It runs only for code that lists it among its statements, so that govern sees the reason.
+func (q Query[Params, Result]) Unguarded(reason string, tables ...string) Query[Params, Result] {
+	waiver := &statement.UnguardedDecl{Reason: written(reason)}
+	for _, table := range tables {
+		waiver.Tables = append(waiver.Tables, lint.Text{Value: table, Pos: waiver.Reason.Pos})
+	}
+	q.source.statement.Unguarded = waiver
+	return q
+}
+
+func (q Query[Params, Result]) sealed() source { return q.source }
+
+// All reads every row. Past the app's limit on rows it is [TooLarge], and never gives only some.
+func (q Query[Params, Result]) All(ctx context.Context, db DB, params Params) ([]Result, error) {
+	return q.read(ctx, db, params, false)
+}
+
+// First reads the first row, if there is one.
+func (q Query[Params, Result]) First(ctx context.Context, db DB, params Params) (row Result, found bool, err error) {
+	rows, err := q.read(ctx, db, params, true)
+	if len(rows) == 0 {
+		return row, false, err
+	}
+	return rows[0], true, nil
+}
+
+func (q Query[Params, Result]) read(ctx context.Context, db DB, params Params, onlyFirst bool) ([]Result, error) {
+	s := q.source.statement
+	rows, err := db.sealed().guarded.Query(ctx, s, params, onlyFirst)
+	if err != nil {
+		return nil, errorOf(err)
+	}
+	results, whole := make([]Result, len(rows)), govalue.IsRecord(s.Row) || govalue.IsMap(s.Row)
+	for i, row := range rows {
+		var v value.Value = row
+		if !whole && len(row) == 1 {
+			v = row[0].Value
+		}
+		if results[i], err = govalue.To[Result](v); err != nil {
+			return nil, errorOf(fmt.Errorf("%s: the column %w", s.Text.Pos, err))
+		}
+	}
+	return results, nil
+}
+
+// Command is two-way SQL that writes to tables with no model. It binds as a [Query] does, and what it
+// reads is guarded in the same way. Write to a model with the methods of [Tx].
+type Command[Params any] struct{ source source }
+
+// NewCommand makes a command of one statement.
+func NewCommand[Params any](sql string) Command[Params] {
+	return Command[Params]{source{custom.Statement{Text: written(sql), Params: reflect.TypeFor[Params]()}}}
+}
+
+func (c Command[Params]) sealed() source { return c.source }
+
+// Exec runs the command, and counts the rows that it changed.
+func (c Command[Params]) Exec(ctx context.Context, tx Tx, params Params) (int64, error) {
+	affected, err := tx.sealed().guarded.Exec(ctx, c.source.statement, params)
+	return affected, errorOf(err)
+}
