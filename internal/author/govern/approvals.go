@@ -1,0 +1,139 @@
+package govern
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/yamlfile"
+)
+
+const (
+	codeNobody lint.Code = "TQL-GOV-1001" // an approval does not say who gave it
+	codeStale  lint.Code = "TQL-GOV-1002" // (warning) an approval is for an action that the app does not have
+
+	emptyApprovals = "# Written by `tranquil govern approve`.\nversion: tranquil/v1\napprovals:\n"
+)
+
+// ApprovalsDecl is governance/approvals.yml.
+type ApprovalsDecl struct {
+	Version   string         `yaml:"version,required" enum:"tranquil/v1" doc:"The format of this file, and of its hashes."`
+	Approvals []ApprovalDecl `yaml:"approvals" doc:"One entry for each approved action."`
+}
+
+// ApprovalDecl is one approval.
+type ApprovalDecl struct {
+	yamlfile.Place
+	Name           string `yaml:"name,required" doc:"The action's name."`
+	Kind           string `yaml:"kind,required" enum:"tool,resource,ui,prompt,route" doc:"The action's kind."`
+	Hash           string `yaml:"hash,required" doc:"Covers the action, and all that it rests on."`
+	By             string `yaml:"by,required" doc:"Who approved it."`
+	At             string `yaml:"at" doc:"When."`
+}
+
+func (d ApprovalDecl) isFor(e *Entry) bool { return d.Name == e.Name && d.Kind == string(e.Kind) }
+
+func approvalsFile(folder yamlfile.Folder, findings *lint.Findings) (yamlfile.File, bool) {
+	return folder.FindYAML("governance/approvals", findings)
+}
+
+func readApprovals(folder yamlfile.Folder, findings *lint.Findings) (decl ApprovalsDecl) {
+	if file, found := approvalsFile(folder, findings); found {
+		yamlfile.Decode(file, &decl, findings)
+	}
+	for _, approval := range decl.Approvals {
+		if strings.TrimSpace(approval.By) == "" {
+			findings.Errorf(approval.Pos, codeNobody, "nobody has given the approval of %s", approval.Name).Hintf("name them under by")
+		}
+	}
+	return decl
+}
+
+func (d ApprovalsDecl) standingOf(e *Entry) (standing Standing, by string) {
+	standing = Unapproved
+	for _, approval := range d.Approvals {
+		if approval.isFor(e) && approval.Hash == e.Hash {
+			return Approved, approval.By
+		} else if approval.isFor(e) {
+			standing, by = Void, approval.By
+		}
+	}
+	return standing, by
+}
+
+func (d ApprovalsDecl) warnOfStale(all Assessment, findings *lint.Findings) {
+	for _, approval := range d.Approvals {
+		if !slices.ContainsFunc(all, approval.isFor) {
+			findings.Warnf(approval.Pos, codeStale, "the app has no %s %q", approval.Kind, approval.Name).Hintf("remove this approval")
+		}
+	}
+}
+
+// Approve records approvals in the app at dir, in place of any earlier ones for the same actions.
+// The rest of the file, which Assess must have passed, is kept with its comments.
+func Approve(dir string, entries Assessment, by string, now time.Time) error {
+	file, found := approvalsFile(yamlfile.Folder{FS: os.DirFS(dir)}, new(lint.Findings))
+	text := emptyApprovals
+	if found {
+		text = textOf(file)
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+		return err
+	}
+	list := approvalsIn(document.Content[0])
+	list.Content = slices.DeleteFunc(list.Content, func(item *yaml.Node) bool {
+		var earlier struct{ Name, Kind string }
+		return item.Decode(&earlier) == nil && slices.ContainsFunc(entries, ApprovalDecl{Name: earlier.Name, Kind: earlier.Kind}.isFor)
+	})
+	for _, e := range entries {
+		list.Content = append(list.Content, mapping("name", e.Name, "kind", string(e.Kind), "hash", e.Hash, "by", by, "at", now.UTC().Format(time.RFC3339)))
+	}
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	if err := errors.Join(encoder.Encode(&document), encoder.Close()); err != nil {
+		return err
+	}
+	return replace(filepath.Join(dir, filepath.FromSlash(file.Path)), out.Bytes())
+}
+
+// approvalsIn gives the file's list, which it makes if there is none.
+func approvalsIn(root *yaml.Node) *yaml.Node {
+	for i := 0; i < len(root.Content); i += 2 {
+		if list := root.Content[i+1]; root.Content[i].Value == "approvals" {
+			list.Kind, list.Tag, list.Value, list.Style = yaml.SequenceNode, "!!seq", "", 0
+			return list
+		}
+	}
+	root.Content = append(root.Content, mapping("approvals", "").Content...)
+	return approvalsIn(root)
+}
+
+func mapping(keysAndValues ...string) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.MappingNode}
+	for _, text := range keysAndValues {
+		scalar := new(yaml.Node)
+		scalar.SetString(text)
+		node.Content = append(node.Content, scalar)
+	}
+	return node
+}
+
+// replace leaves either the old file or the whole new one.
+func replace(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path+".new", content, 0o644); err != nil { //nolint:gosec // the file is for the whole team to read
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
