@@ -76,6 +76,7 @@ func newRoot(p *program) *cobra.Command {
 		p.callCommand(),
 		p.demoCommand(),
 		p.explainCommand(),
+		p.governCommand(),
 		p.initCommand(),
 		p.lintCommand(),
 		p.migrateCommand(),

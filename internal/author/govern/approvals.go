@@ -31,11 +31,11 @@ type ApprovalsDecl struct {
 // ApprovalDecl is one approval.
 type ApprovalDecl struct {
 	yamlfile.Place
-	Name           string `yaml:"name,required" doc:"The action's name."`
-	Kind           string `yaml:"kind,required" enum:"tool,resource,ui,prompt,route" doc:"The action's kind."`
-	Hash           string `yaml:"hash,required" doc:"Covers the action, and all that it rests on."`
-	By             string `yaml:"by,required" doc:"Who approved it."`
-	At             string `yaml:"at" doc:"When."`
+	Name string `yaml:"name,required" doc:"The action's name."`
+	Kind string `yaml:"kind,required" enum:"tool,resource,ui,prompt,route" doc:"The action's kind."`
+	Hash string `yaml:"hash,required" doc:"Covers the action, and all that it rests on."`
+	By   string `yaml:"by,required" doc:"Who approved it."`
+	At   string `yaml:"at" doc:"When."`
 }
 
 func (d ApprovalDecl) isFor(e *Entry) bool { return d.Name == e.Name && d.Kind == string(e.Kind) }
