@@ -1,0 +1,4 @@
+name: Order
+table: orders
+permissions:
+  read: [IsAuthenticated]

@@ -1,0 +1,5 @@
+name: Refund
+table: refunds
+permissions:
+  read: [IsAuthenticated]
+  create: [IsAuthenticated]
