@@ -46,71 +46,85 @@ func (op *Operation) request(ctx context.Context, call *action.Call, dst []byte)
 }
 
 // once gives the receipt of the request that has a key, and makes that request if there is none.
-//
-// The key is looked up outside the transaction: a replay then takes no lock, and requests do not
-// fail each other's serializable transactions by reading the ledger. Its unique index decides a race.
 func (op *Operation) once(ctx context.Context, who *caller.Caller, key string, params value.Object, onlyRecover bool) (value.Object, error) {
 	engine, owners := op.set.engine, ledger.OwnersOf(who)
 	if err := op.confirm(ctx, engine, who, toInvoke); err != nil {
 		return nil, err
 	}
-	earlier, err := ledger.ByKey(ctx, engine, op.ID, owners, key)
-	if err != nil {
-		return nil, err
+	request := &ledger.Request{
+		InvocationID: ledger.NewInvocationID(who.Now), Operation: op.ID, Owner: owners[0], Key: key,
+		Arguments: ledger.Digest(params), Tenant: who.Tenant, CreatedAt: who.Now,
 	}
-	arguments := ledger.Digest(params)
-	if earlier == nil && !onlyRecover {
-		request := &ledger.Request{
-			InvocationID: ledger.NewInvocationID(who.Now), Operation: op.ID, Owner: owners[0], Key: key,
-			Arguments: arguments, Tenant: who.Tenant, CreatedAt: who.Now,
-		}
-		failure := op.take(ctx, request, who, params)
-		if failure == nil {
-			return request.Receipt(), nil
-		}
-		// Whatever stopped this run may be the effect of another with the same key, which has just committed.
-		if earlier, err = ledger.ByKey(ctx, engine, op.ID, owners, key); err != nil {
-			return nil, err
-		} else if earlier == nil {
-			return nil, failure
-		}
+	var (
+		earlier *ledger.Request
+		err     error
+	)
+	if onlyRecover {
+		earlier, err = ledger.ByKey(ctx, engine, op.ID, owners, key)
+	} else if earlier, err = op.takeIfNew(ctx, request, owners, who, params); earlier == nil && err == nil {
+		return request.Receipt(), nil
 	}
-	if who.Session != nil {
-		if err := op.checkTarget(ctx, engine, who, params); err != nil {
-			return nil, err
+	if err == nil && who.Session != nil {
+		err = op.checkTarget(ctx, engine, who, params)
+	}
+	if err == nil && earlier != nil && earlier.Arguments != request.Arguments {
+		err = errKeyUsed
+	}
+	return earlier.Receipt(), err
+}
+
+// takeIfNew runs a request, unless it finds an earlier one with the same key.
+//
+// Where writes take turns, the transaction looks the key up itself. Elsewhere that read would make
+// requests with different keys fail each other's serializable transactions. So it comes before, and
+// the ledger's unique index decides a race.
+func (op *Operation) takeIfNew(ctx context.Context, request *ledger.Request, owners []ledger.Owner, who *caller.Caller, params value.Object) (earlier *ledger.Request, err error) {
+	engine := op.set.engine
+	inTurn := engine.Dialect().Exclusive().IsEmpty()
+	isTaken := func(from db.Reader) bool {
+		earlier, err = ledger.ByKey(ctx, from, op.ID, owners, request.Key)
+		return earlier != nil || err != nil
+	}
+	if !inTurn && isTaken(engine) {
+		return earlier, err
+	}
+	var done outcome
+	failure := engine.Write(ctx, func(tx db.Tx) (failure error) {
+		if inTurn && isTaken(tx) {
+			return ledger.ErrTaken
 		}
+		done, failure = op.take(ctx, tx, request, who, params)
+		return failure
+	})
+	switch {
+	case failure == nil:
+		op.committed(ctx, request, done)
+		return nil, nil
+	// Whatever stopped this run may be the effect of another with the same key, which has just committed.
+	case earlier != nil || err != nil || !inTurn && isTaken(engine):
+		return earlier, err
+	default:
+		return nil, failure
 	}
-	if earlier != nil && earlier.Arguments != arguments {
-		return nil, errKeyUsed
-	}
-	return earlier.Receipt(), nil
 }
 
 // take runs a new request, or holds it for review.
-func (op *Operation) take(ctx context.Context, request *ledger.Request, who *caller.Caller, params value.Object) error {
+func (op *Operation) take(ctx context.Context, tx db.Tx, request *ledger.Request, who *caller.Caller, params value.Object) (outcome, error) {
+	request.Review, request.Held, request.Result = ledger.NoReview, "", ""
 	if who.Session != nil {
 		request.SessionID = who.Session.ID
 	}
-	var done outcome
-	err := op.set.engine.Write(ctx, func(tx db.Tx) error {
-		done, request.Review, request.Held, request.Result = outcome{}, ledger.NoReview, "", ""
-		frame, err := op.decide(ctx, tx, who, params)
-		if err != nil {
-			return err
-		}
-		if waits, err := op.needsReview(frame); err != nil {
-			return err
-		} else if waits {
-			request.Review, request.Held = ledger.Pending, op.hold(who, params)
-			return ledger.Add(ctx, tx, request)
-		}
-		done, err = op.accept(ctx, tx, frame, request)
-		return err
-	})
-	if err == nil {
-		op.committed(ctx, request, done)
+	frame, err := op.decide(ctx, tx, who, params)
+	if err != nil {
+		return outcome{}, err
 	}
-	return err
+	if waits, err := op.needsReview(frame); err != nil {
+		return outcome{}, err
+	} else if waits {
+		request.Review, request.Held = ledger.Pending, op.hold(who, params)
+		return outcome{}, ledger.Add(ctx, tx, request)
+	}
+	return op.accept(ctx, tx, frame, request)
 }
 
 func (op *Operation) needsReview(frame *step.Frame) (bool, error) {

@@ -1,0 +1,69 @@
+package operation_test
+
+import (
+	"context"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/app/apptest"
+	"github.com/tranquil/tranquil/internal/auth/rule"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/dbtest"
+	"github.com/tranquil/tranquil/internal/db/own"
+	"github.com/tranquil/tranquil/internal/declare/operation"
+	"github.com/tranquil/tranquil/internal/declare/security"
+	"github.com/tranquil/tranquil/internal/declare/statement"
+	"github.com/tranquil/tranquil/internal/declare/step"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/value"
+	"github.com/tranquil/tranquil/internal/yamlfile"
+)
+
+func TestAGoBodyRunsUnderTheSameRules(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(schema)
+		if err := own.Migrate(t.Context(), d.Engine, operation.Parts...); err != nil {
+			t.Fatal(err)
+		}
+		body := func(ctx context.Context, tx db.Tx, frame *step.Frame) (value.Object, error) {
+			line := frame.Params.Get("line")
+			if _, err := tx.Exec(ctx, db.Query("INSERT INTO journal VALUES (?)", line), nil); err != nil {
+				return nil, err
+			}
+			if line == value.Text("rude") {
+				return nil, &operation.Refusal{Reason: "Be kind."}
+			}
+			return value.Object{{Name: "wrote", Value: line}}, nil
+		}
+		var findings lint.Findings
+		log := slog.New(slog.DiscardHandler)
+		policies := yamlfile.Map[rule.Decl]{{Key: lint.Text{Value: "all"}, Value: rule.Expression(lint.Text{Value: "IsAuthenticated", Pos: lint.Start("Go")})}}
+		set := operation.Load(t.Context(),
+			[]yamlfile.File{apptest.Files{"say.yml": "{id: say, security: {policy: all}, input: {line: {}}}"}.Options(d).Folder().File("say.yml")},
+			operation.Env{
+				Database: statement.Env{Engine: d.Engine, Schema: d.Schema(), Limits: action.DefaultLimits}, Log: log,
+				Security: security.Env{Policies: rule.CompilePolicies(t.Context(), policies, rule.Env{Engine: d.Engine}, &findings)},
+				Bodies:   map[string]operation.Body{"say": body},
+			}, &findings)
+		if findings.Errors() > 0 {
+			t.Fatal(findings.String())
+		}
+		say := func(line string) string {
+			result, failure := (&action.Pipeline{Log: log, Limits: action.DefaultLimits}).Run(t.Context(), set.Find("say").Tool, &action.Call{
+				Caller: &caller.Caller{User: &caller.User{Subject: "ann"}, Now: time.Now()}, RequestKey: "k", Arguments: value.Object{{Name: "line", Value: value.Text(line)}},
+			}, nil)
+			if failure != nil {
+				t.Fatal(failure)
+			}
+			return string(result)
+		}
+		holds(t, say("rude"), `"kind":"refused"`, "Be kind.")
+		receipt := say("hello")
+		holds(t, receipt, `"result":{"wrote":"hello"}`)
+		equal(t, say("hello"), receipt)
+		equal(t, d.Text("SELECT count(*) FROM journal"), "1")
+	})
+}
