@@ -38,27 +38,23 @@ type desk struct {
 
 // withDesk acts as the user whom the flags describe or, if they are nil, as an admin: whoever can run
 // the command holds the app's database anyway.
-func (p *program) withDesk(cmd *cobra.Command, as *userFlags, use func(desk) error) error {
-	user := func(*app.Loaded) (*caller.Caller, error) {
-		return &caller.Caller{User: &caller.User{Subject: "(command line)", Roles: []string{"admin"}}, Via: caller.ViaREST, Now: time.Now().UTC()}, nil
-	}
+func (p *program) withDesk(cmd *cobra.Command, as *userFlags, use func(desk) error) (err error) {
+	var claims identity.Claims
 	if as != nil {
-		claims, err := as.toClaims()
-		if err != nil {
+		if claims, err = as.toClaims(); err != nil {
 			return err
 		}
-		user = func(loaded *app.Loaded) (*caller.Caller, error) {
-			return loaded.Accept(cmd.Context(), identity.UserOf(loaded.Settings.Auth, claims), caller.ViaREST)
-		}
 	}
-	return p.withApp(cmd, func(a *app.App) error {
+	return p.withApp(cmd, func(a *app.App) (err error) {
 		loaded := a.Current()
 		if loaded.Operations == nil {
 			return errors.New("the app has no operations")
 		}
-		who, err := user(loaded)
-		if err != nil {
-			return err
+		who := &caller.Caller{User: &caller.User{Subject: "(command line)", Roles: []string{"admin"}}, Via: caller.ViaREST, Now: time.Now().UTC()}
+		if as != nil {
+			if who, err = loaded.Accept(cmd.Context(), identity.UserOf(loaded.Settings.Auth, claims), caller.ViaREST); err != nil {
+				return err
+			}
 		}
 		return use(desk{Set: loaded.Operations, cmd: cmd, pipeline: loaded.Catalog.Pipeline, who: who})
 	})

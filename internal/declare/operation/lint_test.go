@@ -30,7 +30,7 @@ func TestMistakesAreFoundAtLoad(t *testing.T) {
 		{plain("input: {", "input: {request_key: {}, "), `TQL-OP-1004`},
 		{plainFiles.With(apptest.Files{note: "{id: note, description: Nothing., security: {policy: clerks}}"}), `TQL-OP-1005`},
 		{plain("mcp: true", "review: required"), `TQL-OP-1006 nothing says who may review`},
-		{shop(refund, "{when: params.amount >= 500}", "requried"), `TQL-OP-1006 review is`},
+		{shop(refund, "{when: params.amount >= 500}", "always"), `TQL-OP-1006 review is`},
 		{shop(refund, ">= 500}", ">= 500, required: true}"), `TQL-OP-1006 review takes`},
 		{shop(refund, "{when: params.amount >= 500}", "{required: false}"), `TQL-OP-1006 review takes`},
 		{shop(refund, "{when: params.amount >= 500}", "{wen: params.amount >= 500}"), `TQL-YAML`},

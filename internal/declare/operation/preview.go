@@ -139,7 +139,8 @@ func (e effect) seenBy(ctx context.Context, tx db.Tx, viewer *caller.Caller, row
 	}
 	seen := value.Object{}
 	for _, column := range e.policy.Columns(viewer) {
-		if v, present := row.Lookup(column.Name); present && !(e.policy.IsKey(column.Column) && (column.Masked || column.PerRow)) {
+		withheldKey := e.policy.IsKey(column.Column) && (column.Masked || column.PerRow)
+		if v, present := row.Lookup(column.Name); present && !withheldKey {
 			seen.Set(column.Name, v)
 		}
 	}

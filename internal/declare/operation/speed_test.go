@@ -17,12 +17,11 @@ import (
 
 var receipts = flag.Int("receipts", 10_000, "how many finished requests and calls the larger benchmarks start with")
 
-func servePlain(b *testing.B, d *dbtest.Database, files apptest.Files) (*apptest.Server, apptest.Client) {
+func servePlain(b *testing.B, d *dbtest.Database, files apptest.Files) apptest.Client {
 	d.Script(schema)
 	options := files.Options(d)
 	options.Log = slog.New(slog.NewJSONHandler(io.Discard, nil))
-	s := apptest.ServeOptions(b, options)
-	return s, s.User("ann", "clerk")
+	return apptest.ServeOptions(b, options).User("ann", "clerk")
 }
 
 // BenchmarkOverhead takes turns between an operation and a command that make the same writes, so
@@ -46,7 +45,7 @@ func BenchmarkOverhead(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			dbtest.EachBench(b, func(b *testing.B, d *dbtest.Database) {
-				_, ann := servePlain(b, d, c.files)
+				ann := servePlain(b, d, c.files)
 				times := map[string][]time.Duration{}
 				for i := 0; b.Loop(); i++ {
 					for _, tool := range []string{"command", "note"} {
@@ -74,7 +73,7 @@ func BenchmarkLedger(b *testing.B) {
 		arrived := make(chan struct{}, 1)
 		bank := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { arrived <- struct{}{} }))
 		b.Cleanup(bank.Close)
-		_, ann := servePlain(b, d, plainFiles.Edit(b, "tranquil.yml", "http://127.0.0.1:1", bank.URL))
+		ann := servePlain(b, d, plainFiles.Edit(b, "tranquil.yml", "http://127.0.0.1:1", bank.URL))
 		sent := 0
 		for _, size := range []int{0, *receipts} {
 			fill(d, size)

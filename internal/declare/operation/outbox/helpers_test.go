@@ -105,7 +105,7 @@ func (f *fixture) must(err error) {
 
 func (f *fixture) queue(invocationID, integration string) {
 	f.tb.Helper()
-	f.must(f.Database.Engine.Write(f.tb.Context(), func(tx db.Tx) error {
+	f.must(f.Engine.Write(f.tb.Context(), func(tx db.Tx) error {
 		return Queue(f.tb.Context(), tx, []Call{{Ref: Ref{invocationID, "pay"}, Integration: integration, Path: "/refunds", Body: `{"n":1}`, Frame: "frame"}})
 	}))
 	f.Wake(integration)
@@ -121,7 +121,7 @@ func (f *fixture) hurry() { f.Script("UPDATE tranquil_calls SET due_at = 1 WHERE
 
 func (f *fixture) expect(invocationID string, delivery Delivery, publication Publication) State {
 	f.tb.Helper()
-	states, err := Of(f.tb.Context(), f.Database.Engine, invocationID)
+	states, err := Of(f.tb.Context(), f.Engine, invocationID)
 	f.must(err)
 	if got := states[0]; got.Delivery != delivery || got.Publication != publication {
 		f.tb.Errorf("%s is %s and %s (%s), not %s and %s", invocationID, got.Delivery, got.Publication, got.Cause, delivery, publication)
