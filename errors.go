@@ -82,12 +82,18 @@ func errorOf(err error) error {
 	return public
 }
 
+// passed is an error of this package's own, which goes back as it is.
+type passed struct{ error }
+
 // faultOf is an error on its way back.
 func faultOf(ctx context.Context, err error) error {
 	public, _ := errors.AsType[*Error](err)
+	own, isPassed := errors.AsType[passed](err)
 	switch {
 	case err == nil:
 		return nil
+	case isPassed:
+		return own.error
 	case public == nil && ctx.Err() != nil && errors.Is(err, ctx.Err()):
 		return err
 	case public == nil || !public.Code.isKnown(): // a timeout of the code's own is not the call's

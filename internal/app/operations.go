@@ -22,17 +22,18 @@ type operationsState struct {
 func (c *compiler) loadOperations(ctx context.Context) {
 	files, integrations := c.files("operations"), outbox.CompileIntegrations(c.Settings.Integrations, c.findings)
 	// A deploy that removes the last operation leaves its calls to be sent, and its receipts to be read.
-	if len(files) == 0 && (!operation.WasUsed(c.Schema) || len(integrations) == 0 && c.Access == nil) {
+	if len(files)+len(c.options.Code.Bodies) == 0 && (!operation.WasUsed(c.Schema) || len(integrations) == 0 && c.Access == nil) {
 		return
 	}
 	loaded, engine := c.Loaded, c.engine
 	set := operation.Load(ctx, files, operation.Env{
 		Settings: c.Settings.Operations, Database: c.databaseEnv(), Security: c.securityEnv(), Domains: c.domains, Access: c.Access,
-		Integrations: integrations, Transport: c.options.Transport, Log: c.options.Log,
+		Integrations: integrations, Transport: c.options.Transport, Log: c.options.Log, Bodies: c.code.Bodies(ctx),
 		Resume: func(ctx context.Context, was *caller.Caller) (*caller.Caller, error) {
 			return loaded.resume(ctx, engine, was)
 		},
 	}, c.findings)
+	c.code.Fit(set.All)
 	for _, op := range set.All {
 		if c.add(op.Tool, op.OnMain); op.OnMain {
 			c.add(op.Status, true)

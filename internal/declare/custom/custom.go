@@ -52,7 +52,8 @@ type Program struct {
 	database   statement.Env
 	undeclared *cache
 	// parts are those that run within other actions.
-	parts []part
+	parts  []part
+	bodies []boundBody
 	// calling holds the caller of each call that is under way.
 	calling sync.Map
 }

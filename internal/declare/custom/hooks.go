@@ -38,7 +38,8 @@ func (p *Program) attachHooks(ctx context.Context, hooks Hooks) {
 		policy.Hooks = append(policy.Hooks, guard.Hook{After: p.afterCommit(text, hooks.Committed)})
 	}
 	p.parts = append(p.parts, part{text, declared, func(a *action.Action) bool {
-		return slices.Contains(a.Facts.Writes, policy.Table.Name) || a.Facts.Origin == "go" && !a.ReadOnly // which may write any model
+		mayWriteAnyModel := a.Facts.Origin == "go" && !a.ReadOnly || p.hasBody(a)
+		return mayWriteAnyModel || slices.Contains(a.Facts.Writes, policy.Table.Name)
 	}})
 }
 
