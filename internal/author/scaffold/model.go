@@ -20,14 +20,16 @@ const (
 type modelDraft struct {
 	schema *db.Schema
 	table  *db.Table
-	// prefix starts the tools' names, and names the file and the REST path.
+	// prefix starts the tools' names, and ends the REST path.
 	prefix string
+	// stem names the file and the model.
+	stem string
 	// modelled holds every table that gets a model, and so has a guard to populate it under.
 	modelled map[db.TableName]*db.Table
 }
 
-// draftModels gives each table a prefix and a name that differ from the others' in more than letter
-// case, which some file systems ignore. A table whose own name serves as it is keeps it.
+// draftModels gives each table a prefix of its own, and a stem that differs from the others in more
+// than letter case, which some file systems ignore. A table whose name serves as a prefix keeps it.
 func draftModels(schema *db.Schema, tables []*db.Table) []*modelDraft {
 	modelled := map[db.TableName]*db.Table{}
 	var plain, awkward []*modelDraft
@@ -42,23 +44,31 @@ func draftModels(schema *db.Schema, tables []*db.Table) []*modelDraft {
 			awkward = append(awkward, draft)
 		}
 	}
-	drafts, taken := slices.Concat(plain, awkward), map[string]bool{}
+	drafts, prefixes, stems := slices.Concat(plain, awkward), map[string]bool{}, map[string]bool{}
 	for _, draft := range drafts {
-		for stem, n := draft.prefix, 2; taken[strings.ToLower(draft.name())]; n++ {
-			draft.prefix = fmt.Sprintf("%s_%d", stem, n)
-		}
-		taken[strings.ToLower(draft.name())] = true
+		draft.prefix = claim(draft.prefix, prefixes, func(prefix string) string { return prefix })
+		draft.stem = claim(draft.prefix, stems, func(stem string) string { return strings.ToLower(modelName(stem)) })
 	}
 	return drafts
 }
 
-// name is the prefix in upper camel case.
-func (m *modelDraft) name() string {
+// claim numbers a name until what it counts as is not taken, and takes that.
+func claim(wanted string, taken map[string]bool, countsAs func(string) string) string {
+	name := wanted
+	for n := 2; taken[countsAs(name)]; n++ {
+		name = fmt.Sprintf("%s_%d", wanted, n)
+	}
+	taken[countsAs(name)] = true
+	return name
+}
+
+// modelName is a stem in upper camel case.
+func modelName(stem string) string {
 	var name strings.Builder
-	if m.prefix[0] <= '9' {
+	if stem[0] <= '9' {
 		name.WriteString("Table")
 	}
-	for _, word := range strings.FieldsFunc(m.prefix, func(r rune) bool { return r == '_' || r == '-' }) {
+	for _, word := range strings.FieldsFunc(stem, func(r rune) bool { return r == '_' || r == '-' }) {
 		name.WriteString(strings.ToUpper(word[:1]) + word[1:])
 	}
 	return name.String()
@@ -79,7 +89,7 @@ func (m *modelDraft) file() File {
 	}
 
 	var yaml strings.Builder
-	fmt.Fprintf(&yaml, "name: %s\ntable: %s\n", scalar(m.name()), scalar(writtenName(m.schema, m.table.TableName)))
+	fmt.Fprintf(&yaml, "name: %s\ntable: %s\n", scalar(modelName(m.stem)), scalar(writtenName(m.schema, m.table.TableName)))
 	yaml.WriteString("permissions:\n  list: [IsAdmin]\n  read: [IsAdmin]\n")
 	fmt.Fprintf(&yaml, "queryFields: %s\n", sequence(queryable))
 	if paths := m.populatePaths(); len(paths) > 0 {
@@ -92,7 +102,7 @@ func (m *modelDraft) file() File {
 		}
 	}
 	fmt.Fprintf(&yaml, "rest: /api/%s\nmcp: {toolPrefix: %s, methods: %s}\n", m.prefix, scalar(m.prefix), sequence(methods))
-	return File{Path: "models/" + m.prefix + ".yml", Content: yaml.String()}
+	return File{Path: "models/" + m.stem + ".yml", Content: yaml.String()}
 }
 
 // populatePaths shows, of each row that is referred to, its key and the texts that are likeliest to name it.
