@@ -54,7 +54,7 @@ func Bare(engine db.Engine) http.Handler {
 }
 
 func appendReply(reply, result []byte) []byte {
-	reply = append(reply, `{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":`...)
-	reply = append(value.AppendString(reply, result), `}],"structuredContent":`...)
-	return append(append(reply, result...), "}}"...)
+	reply = append(reply, `{"jsonrpc":"2.0","id":1,"result":{"structuredContent":`...)
+	reply = append(append(reply, result...), `,"content":[{"type":"text","text":`...)
+	return append(value.AppendString(reply, result), "}]}}"...)
 }

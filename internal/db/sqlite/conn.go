@@ -38,7 +38,9 @@ func configure(raw *sqlite3.Conn) error {
 	_, inQueries := raw.Config(sqlite3.DBCONFIG_DQS_DML, false)
 	_, inDefinitions := raw.Config(sqlite3.DBCONFIG_DQS_DDL, false)
 	_, foreignKeys := raw.Config(sqlite3.DBCONFIG_ENABLE_FKEY, true)
-	return errors.Join(inQueries, inDefinitions, foreignKeys, raw.BusyTimeout(busyTimeout),
+	// Without this, an analysed database has each statement planned afresh for each call's values.
+	_, stablePlans := raw.Config(sqlite3.DBCONFIG_ENABLE_QPSG, true)
+	return errors.Join(inQueries, inDefinitions, foreignKeys, stablePlans, raw.BusyTimeout(busyTimeout),
 		fts5.Register(raw), rtree.Register(raw), regexp.Register(raw))
 }
 
