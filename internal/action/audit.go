@@ -19,7 +19,7 @@ func (p *Pipeline) audit(ctx context.Context, a *Action, call *Call, outcome Out
 		return
 	}
 	line := make(attrs, 0, 12).text("mcpTool", a.Name).text("mcpMethod", a.Method).text("mcpModel", cmp.Or(call.Model, a.Model)).
-		caller(call.Caller).text("requestId", call.RequestID).trace(call.TraceParent).failure(outcome.Failure)
+		caller(call.Caller).text("requestId", call.RequestID).trace(call.TraceParent).outcome(outcome)
 	line = append(line, slog.Float64("durationMs", float64(outcome.Duration.Microseconds())/1000))
 
 	// A record made by hand spares the walk up the stack for a source line that is never shown.
@@ -30,11 +30,16 @@ func (p *Pipeline) audit(ctx context.Context, a *Action, call *Call, outcome Out
 
 // AuditRefusedCredentials records a request that ended before it had a caller.
 func (p *Pipeline) AuditRefusedCredentials(ctx context.Context, via caller.Via, failure *fault.Error) {
-	line := attrs{}.text("via", string(via)).failure(failure)
+	outcome := Outcome{Failure: failure}
+	outcome.Cause, outcome.Stack = causeOf(failure, &Call{})
+	line := attrs{}.text("via", string(via)).outcome(outcome)
 	if failure.Code.IsRefusal() && failure.Cause != nil {
 		line = line.text("cause", failure.Cause.Error())
 	}
 	p.Log.LogAttrs(ctx, levelOf(failure), "sign-in", line...)
+	if p.OnFailedSignIn != nil {
+		p.OnFailedSignIn(ctx, via, outcome)
+	}
 }
 
 func levelOf(failure *fault.Error) slog.Level {
@@ -78,17 +83,9 @@ func (line attrs) trace(parent string) attrs {
 	return line.text("traceId", parent[3:35]).text("spanId", parent[36:52])
 }
 
-func (line attrs) failure(failure *fault.Error) attrs {
-	if failure == nil {
+func (line attrs) outcome(o Outcome) attrs {
+	if o.Failure == nil {
 		return line.text("outcome", "ok")
 	}
-	line = line.text("outcome", string(failure.Code)).text("missing", failure.Missing)
-	switch {
-	case failure.Code.IsRefusal():
-		return line
-	case failure.Cause != nil:
-		return line.text("cause", failure.Cause.Error())
-	default:
-		return line.text("cause", failure.Message)
-	}
+	return line.text("outcome", string(o.Failure.Code)).text("missing", o.Failure.Missing).text("cause", strings.TrimSpace(o.Cause+"\n"+o.Stack))
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/fault"
 )
 
@@ -17,6 +18,8 @@ type Pipeline struct {
 	Log       *slog.Logger
 	Limits    Limits
 	Observers []Observer
+	// OnFailedSignIn, if set, is told of a request that ended before it had a caller.
+	OnFailedSignIn func(context.Context, caller.Via, Outcome)
 }
 
 // Observer is told as each call starts, and through the function that it returns, how the call ended.
@@ -25,8 +28,10 @@ type Observer func(context.Context, *Action, *Call) (context.Context, func(Outco
 // Outcome is how a call ended.
 type Outcome struct {
 	// Failure is nil for a success.
-	Failure  *fault.Error
-	Duration time.Duration
+	Failure *fault.Error
+	// Cause is why a call went wrong, without its arguments, and Stack is where it panicked.
+	Cause, Stack string
+	Duration     time.Duration
 }
 
 // Run takes a call through every stage after identify, and appends its result to dst.
@@ -44,6 +49,7 @@ func (p *Pipeline) Run(ctx context.Context, a *Action, call *Call, dst []byte) (
 	result, err := p.stages(ctx, a, call, dst)
 	if err != nil {
 		result, outcome.Failure = dst, fault.From(err)
+		outcome.Cause, outcome.Stack = causeOf(outcome.Failure, call)
 	}
 	outcome.Duration = time.Since(started)
 	p.audit(ctx, a, call, outcome)

@@ -1,0 +1,82 @@
+package action
+
+import (
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+const (
+	struckOut     = "?"
+	maxCauseBytes = 4 << 10
+)
+
+var (
+	word = regexp.MustCompile(`[\pL\pN\pM]+`)
+	// A stack shows each function's arguments as machine words, which may be a call's numbers.
+	machineWords = regexp.MustCompile(`(?m)\([^()\n]+\)$`)
+)
+
+// causeOf is why a call went wrong, fit for a log. A trigger, a driver or an app's own code may quote
+// an argument, in part, in another case or with escapes, so every word of the arguments is struck out.
+// A refusal has no cause.
+func causeOf(failure *fault.Error, call *Call) (cause, stack string) {
+	if failure.Code.IsRefusal() {
+		return "", ""
+	}
+	cause = failure.Message
+	if panicked, ok := errors.AsType[*Panic](failure.Cause); ok {
+		cause, stack = "panic: "+panicked.Value, machineWords.ReplaceAllString(string(panicked.Stack), "(...)")
+	} else if failure.Cause != nil {
+		cause = failure.Cause.Error()
+	}
+	sent := words{}
+	sent.addText(call.RequestKey)
+	for _, arguments := range []value.Object{call.Arguments, call.Params} {
+		for _, argument := range arguments {
+			sent.add(argument.Value)
+		}
+	}
+	if cause = word.ReplaceAllStringFunc(cause, sent.strike); len(cause) > maxCauseBytes {
+		cause = strings.ToValidUTF8(cause[:maxCauseBytes], "") + "…"
+	}
+	return cause, stack
+}
+
+// words is a set of words in lower case.
+type words map[string]bool
+
+func (w words) add(v value.Value) {
+	switch v := v.(type) {
+	case value.Object:
+		for _, member := range v {
+			w.addText(member.Name)
+			w.add(member.Value)
+		}
+	case value.List:
+		for _, item := range v {
+			w.add(item)
+		}
+	case value.Bytes:
+		w.addText(string(v))
+	default:
+		w.addText(value.String(v))
+	}
+}
+
+func (w words) addText(text string) {
+	for _, found := range word.FindAllString(text+" "+strconv.Quote(text), -1) {
+		w[strings.ToLower(found)] = true
+	}
+}
+
+func (w words) strike(found string) string {
+	if w[strings.ToLower(found)] {
+		return struckOut
+	}
+	return found
+}
