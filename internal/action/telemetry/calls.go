@@ -1,0 +1,140 @@
+package telemetry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/caller"
+)
+
+// bounds are those of the MCP conventions, in seconds, after four more for calls that take less than 10 ms.
+var bounds = []float64{0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300}
+
+// traceCalls gives each call a span, whose ids then stand in the audit line in place of the parent's.
+func traceCalls(tracer trace.Tracer) action.Observer {
+	return func(ctx context.Context, a *action.Action, call *action.Call) (context.Context, func(action.Outcome)) {
+		ctx, span := tracer.Start(withParent(ctx, call), spanName(a, call), trace.WithSpanKind(trace.SpanKindServer))
+		own := propagation.MapCarrier{}
+		propagation.TraceContext{}.Inject(ctx, own)
+		call.TraceParent = own[traceParentHeader]
+		return ctx, func(outcome action.Outcome) {
+			if span.IsRecording() {
+				span.SetAttributes(labels{}.own(a, call, outcome).conventional(a, call, outcome).instance(call, outcome)...)
+			}
+			if outcome.Failure != nil {
+				span.SetStatus(codes.Error, cmp.Or(outcome.Cause, string(outcome.Failure.Code)))
+			}
+			span.End()
+		}
+	}
+}
+
+func measureCalls(meter metric.Meter) (action.Observer, error) {
+	histogram := func(name, description string) (metric.Float64Histogram, error) {
+		return meter.Float64Histogram(name, metric.WithDescription(description), metric.WithUnit("s"), metric.WithExplicitBucketBoundaries(bounds...))
+	}
+	all, err := histogram("tranquil.call.duration", "How long a call took, by whichever way it came.")
+	overMCP, mcpErr := histogram("mcp.server.operation.duration", "How long a call over MCP took.")
+	return func(ctx context.Context, a *action.Action, call *action.Call) (context.Context, func(action.Outcome)) {
+		return ctx, func(outcome action.Outcome) {
+			series := metric.WithAttributeSet(attribute.NewSet(labels{}.own(a, call, outcome).conventional(a, call, outcome)...))
+			all.Record(ctx, outcome.Duration.Seconds(), series)
+			if mcpMethod(a, call) != "" {
+				overMCP.Record(ctx, outcome.Duration.Seconds(), series)
+			}
+		}
+	}, errors.Join(err, mcpErr)
+}
+
+const (
+	callTool     = "tools/call"
+	getPrompt    = "prompts/get"
+	readResource = "resources/read"
+)
+
+// mcpMethod is empty for a call that came another way.
+func mcpMethod(a *action.Action, call *action.Call) string {
+	switch {
+	case call.Caller.Via != caller.ViaMCP:
+		return ""
+	case a.Kind == action.Prompt:
+		return getPrompt
+	case a.Kind == action.Resource, a.Kind == action.View:
+		return readResource
+	default:
+		return callTool
+	}
+}
+
+func spanName(a *action.Action, call *action.Call) string {
+	method := mcpMethod(a, call)
+	if method == readResource {
+		return method // the conventions name no target here
+	}
+	return cmp.Or(method, string(call.Caller.Via)) + " " + a.Name
+}
+
+type labels []attribute.KeyValue
+
+func (l labels) text(key, text string) labels {
+	if text == "" {
+		return l
+	}
+	return append(l, attribute.String(key, strings.ToValidUTF8(text, "?"))) // one bad byte would fail a whole export
+}
+
+// own adds the labels that take few values, all of them the author's words or ours.
+func (l labels) own(a *action.Action, call *action.Call, outcome action.Outcome) labels {
+	l = l.text("tranquil.action", a.Name).text("tranquil.model", cmp.Or(call.Model, a.Model)).text("tranquil.method", a.Method).
+		text("tranquil.via", string(call.Caller.Via))
+	if outcome.Failure == nil {
+		return l.text("tranquil.outcome", "ok")
+	}
+	return l.text("tranquil.outcome", string(outcome.Failure.Code))
+}
+
+// conventional adds those of OpenTelemetry's conventions for MCP, which also take few values.
+func (l labels) conventional(a *action.Action, call *action.Call, outcome action.Outcome) labels {
+	method := mcpMethod(a, call)
+	switch l = l.text("mcp.method.name", method); method {
+	case callTool:
+		l = l.text("gen_ai.operation.name", "execute_tool").text("gen_ai.tool.name", a.Name)
+	case getPrompt:
+		l = l.text("gen_ai.prompt.name", a.Name)
+	case readResource:
+		l = l.text("mcp.resource.uri", a.URI) // a template stays one, since its variables are arguments
+	}
+	switch {
+	case outcome.Failure == nil:
+		return l
+	case method == callTool:
+		return l.text("error.type", "tool_error")
+	default:
+		return l.text("error.type", string(outcome.Failure.Code))
+	}
+}
+
+// instance adds the labels that tell one call from another.
+func (l labels) instance(call *action.Call, outcome action.Outcome) labels {
+	who := call.Caller
+	l = l.text("tranquil.request.id", call.RequestID).text("tranquil.tenant.id", who.Tenant).text("tranquil.service", who.Service)
+	if who.User != nil {
+		l = l.text("enduser.id", who.User.Subject)
+	}
+	if who.Session != nil {
+		l = l.text("tranquil.session.id", who.Session.ID).text("tranquil.server", who.Session.Server).text("tranquil.service", who.Session.Service)
+	}
+	if outcome.Failure != nil {
+		l = l.text("tranquil.missing", outcome.Failure.Missing)
+	}
+	return l
+}
