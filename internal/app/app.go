@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tranquil/tranquil/internal/action/telemetry"
 	"github.com/tranquil/tranquil/internal/app/settings"
 	"github.com/tranquil/tranquil/internal/auth/rule"
 	"github.com/tranquil/tranquil/internal/db"
@@ -66,6 +67,7 @@ type App struct {
 	// clients is nil in an app that is not watched.
 	clients   *mcp.Changes
 	reloading sync.Mutex
+	telemetry *telemetry.Telemetry
 }
 
 // ErrFindings says that an app has errors, and that they are among the findings.
@@ -83,12 +85,17 @@ func Open(ctx context.Context, options Options, findings *lint.Findings) (*App, 
 	if engine == nil {
 		return nil, ErrFindings
 	}
+	var err error
+	if a.telemetry, err = startTelemetry(ctx, s, options); err != nil {
+		return nil, errors.Join(err, engine.Close())
+	}
 	loaded, err := load(ctx, s, engine, options, findings)
 	if err != nil {
+		a.telemetry.Close()
 		return nil, errors.Join(err, engine.Close())
 	}
 	a.Engine, a.options = engine, options
-	a.current.Store(loaded)
+	a.serve(loaded)
 	return a, nil
 }
 
@@ -125,6 +132,7 @@ func (a *App) EndStreams() {
 func (a *App) Close() error {
 	a.EndStreams()
 	a.Current().close()
+	a.telemetry.Close()
 	return a.Engine.Close()
 }
 

@@ -27,7 +27,7 @@ func (a *App) Reload(ctx context.Context, findings *lint.Findings) error {
 	if err != nil {
 		return err
 	}
-	a.current.Store(loaded)
+	a.serve(loaded)
 	old.close()
 	if a.clients != nil {
 		a.clients.Notify()
