@@ -82,7 +82,7 @@ func newBuffer() *buffer {
 
 // free keeps a buffer that can hold the largest usual result twice over, and no larger one.
 func (b *buffer) free() {
-	const largestKept = 256 << 10
+	const largestKept = 2 << 20
 	if cap(b.bytes) <= largestKept {
 		b.bytes = b.bytes[:0]
 		buffers.Put(b)
