@@ -1,6 +1,10 @@
 package caller
 
-import "github.com/tranquil/tranquil/internal/value"
+import (
+	"time"
+
+	"github.com/tranquil/tranquil/internal/value"
+)
 
 var (
 	text  = value.KindText.Type()
@@ -50,7 +54,7 @@ func (c *Caller) Lookup(name string) value.Value {
 	case "request":
 		return value.Object{{Name: "locale", Value: value.TextOrNull(c.Locale)}, {Name: "via", Value: value.Text(c.Via)}}
 	case "now":
-		return value.Instant(c.Now)
+		return value.Instant(c.Now.Truncate(time.Microsecond)) // as fine as every engine keeps it
 	default:
 		return nil
 	}

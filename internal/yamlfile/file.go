@@ -105,6 +105,15 @@ func (f File) Start() lint.Pos { return lint.Start(f.Name()) }
 // Beside resolves a name that this file mentions.
 func (f File) Beside(name string) File { return f.Folder.File(path.Join(path.Dir(f.Path), name)) }
 
+// BesideFor is Beside for SQL: x.postgres.sql or x.sqlite.sql wins over x.sql on that engine.
+func (f File) BesideFor(name, engine string) File {
+	extension := path.Ext(name)
+	if own := f.Beside(strings.TrimSuffix(name, extension) + "." + engine + extension); own.Exists() {
+		return own
+	}
+	return f.Beside(name)
+}
+
 // Exists reports whether the file is there, be it only as a broken link.
 func (f File) Exists() bool {
 	_, err := fs.Lstat(f.Folder.FS, f.Path)

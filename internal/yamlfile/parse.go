@@ -84,13 +84,19 @@ func parse(source lint.Text, findings *lint.Findings) (root *yaml.Node, ok bool)
 	}
 }
 
-var syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+var (
+	syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	// countsFromZero matches the messages of the library's parser. Those of its scanner count lines from 1.
+	countsFromZero = regexp.MustCompile(`^did not find expected (',' or|'-'|<|key|node)`)
+)
 
 func reportSyntax(source lint.Text, err error, findings *lint.Findings) {
 	parts := syntaxError.FindStringSubmatch(err.Error())
 	pos := source.Pos
 	if line, err := strconv.Atoi(parts[1]); err == nil {
-		pos.Line = line
+		if pos.Line = line; countsFromZero.MatchString(parts[2]) {
+			pos.Line++
+		}
 	}
 	hint := "quote a value that holds any of : { } [ ] , # or starts with one of ! & * ' \""
 	if tab := strings.Index("\n"+source.Value, "\n\t"); tab >= 0 {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -51,11 +50,7 @@ func loadQuery(ctx context.Context, env Env, name lint.Text, names value.Type, f
 		return q
 	}
 	dialect := env.Engine.Dialect()
-	file := env.File.Beside(strings.TrimSuffix(name.Value, path.Ext(name.Value)) + "." + dialect.Name() + ".sql")
-	if !file.Exists() {
-		file = env.File.Beside(name.Value)
-	}
-	source, ok := file.Read(name.Pos, findings)
+	source, ok := env.File.BesideFor(name.Value, dialect.Name()).Read(name.Pos, findings)
 	if !ok {
 		return q
 	}

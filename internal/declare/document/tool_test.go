@@ -106,7 +106,7 @@ security: {policy: lend}
 input: {book: {type: integer, required: true}, reader: {required: true}, as: {type: integer}}
 sources: {held: {sql: {text: "SELECT id FROM loans WHERE reader = /* reader */''"}}}
 validate:
-  one: {rule: held.rows.empty, field: reader, message: already has a book}
+  one: {rule: held.empty, field: reader, message: already has a book}
   named: {rule: params.reader.size > 1, field: reader, message: is too short}
 steps:
   - {id: loan, sql: {text: "INSERT INTO loans (book_id, reader) VALUES (/* id */1, /* reader */'') RETURNING reader", params: {id: "params.as ?? params.book"}}}

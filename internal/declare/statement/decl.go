@@ -3,7 +3,6 @@
 package statement
 
 import (
-	"path"
 	"strings"
 
 	"github.com/tranquil/tranquil/internal/lint"
@@ -44,7 +43,7 @@ type UnguardedDecl struct {
 	Reason lint.Text                `yaml:"reason,required" doc:"Why the statement must see every row."`
 }
 
-// source finds the block's SQL. A file written for this engine wins over the plain one.
+// source finds the block's SQL.
 func (d *Decl) source(document yamlfile.File, engine string, findings *lint.Findings) (text lint.Text, ok bool) {
 	switch {
 	case d.File.IsSet() == d.Text.IsSet():
@@ -53,12 +52,7 @@ func (d *Decl) source(document yamlfile.File, engine string, findings *lint.Find
 	case d.Text.IsSet():
 		return d.Text, true
 	}
-	extension := path.Ext(d.File.Value)
-	file := document.Beside(strings.TrimSuffix(d.File.Value, extension) + "." + engine + extension)
-	if !file.Exists() {
-		file = document.Beside(d.File.Value)
-	}
-	return file.Read(d.File.Pos, findings)
+	return document.BesideFor(d.File.Value, engine).Read(d.File.Pos, findings)
 }
 
 func (d *Decl) check(site Site, findings *lint.Findings) {

@@ -24,8 +24,10 @@ func (c *compiler) member(n *Member) term {
 	of, name := c.compile(n.Of), n.Name
 	typ, declared := of.typ.Field(name)
 	measures := !declared && !n.Quoted && (name == "size" || name == "empty")
-	switch {
+	switch rows, _ := of.typ.Field("rows"); {
 	case declared:
+	case measures && rows.Kind == value.KindList: // a source is as large as its rows
+		return c.measured(n, c.member(&Member{At: n.At, Of: n.Of, Name: "rows"}))
 	case isClosed(of.typ):
 		c.unknown(n, name, of.typ.FieldNames(), fmt.Sprintf("%s has no member %q", pathOf(n.Of), name))
 	case measures && (of.typ.Kind == value.KindList || of.typ.Kind == value.KindBytes || familyOf(of.typ) == textual):
