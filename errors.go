@@ -97,7 +97,7 @@ func faultOf(ctx context.Context, err error) error {
 	case public == nil && ctx.Err() != nil && errors.Is(err, ctx.Err()):
 		return err
 	case public == nil || !public.Code.isKnown(): // a timeout of the code's own is not the call's
-		return errInternal.Because(err)
+		return errInternal.Because(fmt.Errorf("%w", err)) // fmt survives a nil pointer's Error method
 	}
 	failure := &fault.Error{Code: fault.Code(public.Code), Message: public.Message, Missing: public.missing, Cause: public.cause}
 	for _, field := range public.Fields {

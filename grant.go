@@ -14,8 +14,10 @@ type Grant struct {
 	Principal string
 	// Role is such as "store:manager".
 	Role string
-	// Object is a key. With none, the role is held on the root, and so everywhere.
+	// Object is the key of the object on which the role is held.
 	Object string
+	// Everywhere, in place of an Object, puts the role on the root.
+	Everywhere bool
 }
 
 // Grant makes or renews a grant, with the operator's authority. A ttl of zero is as long as the role
@@ -24,7 +26,7 @@ func (a *App) Grant(ctx context.Context, grant Grant, ttl time.Duration) error {
 	if ttl < 0 {
 		return errorOf(fault.Invalid(fault.Field{Name: "ttl", Message: "must not be negative"}))
 	}
-	return a.withAccess(func(model *access.Model) error {
+	return a.withAccess(grant, func(model *access.Model) error {
 		_, err := model.AddGrant(ctx, nil, grant.internal(), ttl)
 		return err
 	})
@@ -32,14 +34,17 @@ func (a *App) Grant(ctx context.Context, grant Grant, ttl time.Duration) error {
 
 // Revoke takes a grant away, from the next call on. The error is an [*Error].
 func (a *App) Revoke(ctx context.Context, grant Grant) error {
-	return a.withAccess(func(model *access.Model) error { return model.RevokeGrant(ctx, nil, grant.internal()) })
+	return a.withAccess(grant, func(model *access.Model) error { return model.RevokeGrant(ctx, nil, grant.internal()) })
 }
 
 func (g Grant) internal() access.Grant {
 	return access.Grant{Principal: g.Principal, Role: g.Role, Object: g.Object}
 }
 
-func (a *App) withAccess(use func(*access.Model) error) error {
+func (a *App) withAccess(grant Grant, use func(*access.Model) error) error {
+	if grant.Everywhere == (grant.Object != "") { // a key that is empty by mistake must not mean every object
+		return errorOf(fault.New(fault.InvalidArguments, "A grant takes either an Object or Everywhere."))
+	}
 	if !a.enter() {
 		return errorOf(errClosed)
 	}

@@ -2,18 +2,10 @@ package custom
 
 import (
 	"context"
-	"fmt"
 	"reflect"
-	"slices"
-	"strings"
-	"sync"
-	"time"
-
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/tranquil/tranquil/internal/declare/statement"
 	"github.com/tranquil/tranquil/internal/declare/step"
-	"github.com/tranquil/tranquil/internal/fault"
 	"github.com/tranquil/tranquil/internal/govalue"
 	"github.com/tranquil/tranquil/internal/input"
 	"github.com/tranquil/tranquil/internal/lint"
@@ -59,6 +51,10 @@ func (p *Program) declare(ctx context.Context, sources []Statement, deciding boo
 
 // compile returns nil after an error.
 func (p *Program) compile(ctx context.Context, source Statement, deciding bool, findings *lint.Findings) *compiled {
+	if source.Params == nil {
+		findings.Errorf(lint.Start("Go"), codeMisused, "a statement was not made by NewQuery or NewCommand")
+		return nil
+	}
 	errorsBefore := findings.Errors()
 	s := &compiled{source: source, params: govalue.Fields(source.Params, source.Text.Pos, input.Env{}, findings)}
 	if findings.Errors() > errorsBefore {
@@ -96,74 +92,4 @@ func (s *compiled) checkRow(findings *lint.Findings) {
 	case len(columns) != 1:
 		findings.Errorf(s.Pos, codeMisfit, "the query has %d columns, and a %s holds one", len(columns), row).Hintf("use a struct")
 	}
-}
-
-const (
-	cacheSize = 256
-	// patience bounds a call's wait for a statement to be compiled. That takes a connection, and the
-	// calls that are waiting may be holding them all.
-	patience = 3 * time.Second
-)
-
-// cache holds the statements that were not declared, each compiled at its first use.
-type cache struct {
-	mu      sync.Mutex
-	entries *lru.Cache[cacheKey, *cacheEntry]
-}
-
-type cacheKey struct {
-	Statement
-	deciding bool
-}
-
-type cacheEntry struct {
-	ready    chan struct{}
-	compiled *compiled
-	err      error
-}
-
-func newCache() *cache {
-	entries, _ := lru.New[cacheKey, *cacheEntry](cacheSize) // fails only for a size below one
-	return &cache{entries: entries}
-}
-
-// find gives a statement that is about to run.
-func (p *Program) find(ctx context.Context, declared statements, key cacheKey) (*compiled, error) {
-	if i := slices.IndexFunc(declared, func(s *compiled) bool { return s.source == key.Statement }); i >= 0 {
-		return declared[i], nil
-	}
-	if key.Unguarded != nil {
-		return nil, fmt.Errorf("%s: a query that lifts the guard runs only for code that declares it", key.Text.Pos)
-	}
-	entry := p.entryFor(ctx, key)
-	select {
-	case <-entry.ready:
-		return entry.compiled, entry.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case <-time.After(patience):
-		return nil, fault.New(fault.Unavailable, "The server is busy. Try again.").Because(fmt.Errorf("%s: the statement is still being compiled", key.Text.Pos))
-	}
-}
-
-func (p *Program) entryFor(ctx context.Context, key cacheKey) *cacheEntry {
-	c := p.undeclared
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if entry, found := c.entries.Get(key); found {
-		return entry
-	}
-	entry := &cacheEntry{ready: make(chan struct{})}
-	c.entries.Add(key, entry)
-	go func() {
-		defer close(entry.ready)
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), p.database.Limits.Timeout)
-		defer cancel()
-		var findings lint.Findings
-		if entry.compiled = p.compile(ctx, key.Statement, key.deciding, &findings); entry.compiled == nil {
-			entry.err = fmt.Errorf("the statement cannot run: %s", strings.TrimSpace(findings.String()))
-			c.entries.Remove(key) // the database may only have been away
-		}
-	}()
-	return entry
 }

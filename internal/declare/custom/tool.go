@@ -114,7 +114,15 @@ type runner struct {
 	declared statements
 }
 
-func (r *runner) run(ctx context.Context, call *action.Call, dst []byte) (result []byte, err error) {
+func (r *runner) run(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
+	for {
+		if result, err := r.transact(ctx, call, dst); !awaitCompiling(ctx, err) {
+			return result, err
+		}
+	}
+}
+
+func (r *runner) transact(ctx context.Context, call *action.Call, dst []byte) (result []byte, err error) {
 	database := r.program.database
 	if r.doc.Action.ReadOnly {
 		err = database.Engine.Read(ctx, func(snapshot db.Reader) (err error) {
