@@ -123,9 +123,7 @@ func (s *Statement) Explain(name string, who *caller.Caller) action.Explanation 
 		return action.Explanation{Name: name, SQL: sql.String(), Notes: []string{"runs with no guard: " + s.decl.Trusted.Value}}
 	}
 	explanation := action.Explanation{Name: name, Notes: s.Shadow.Notes(who)}
-	if guarded, err := s.Shadow.Apply(sql, who); err != nil {
-		explanation.Notes = append(explanation.Notes, "refused for want of "+fault.From(err).Missing)
-	} else {
+	if guarded, err := s.Shadow.Apply(sql, who); err == nil { // the notes tell of a refusal
 		explanation.SQL = guarded.String()
 	}
 	return explanation
