@@ -1,0 +1,2 @@
+// Package docs is the manual. Its tests keep the pages true.
+package docs

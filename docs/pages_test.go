@@ -1,0 +1,59 @@
+package docs_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const readme = "../README.md"
+
+var fenced = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
+
+type block struct{ language, text string }
+
+func pages(t *testing.T) []string {
+	names, err := filepath.Glob("*.md")
+	must(t, err)
+	return append(names, readme)
+}
+
+func blocksOf(t *testing.T, page string) []block {
+	var blocks []block
+	for _, match := range fenced.FindAllStringSubmatch(read(t, page), -1) {
+		blocks = append(blocks, block{match[1], match[2]})
+	}
+	return blocks
+}
+
+func TestExamplesAreYAML(t *testing.T) {
+	for _, page := range pages(t) {
+		for _, example := range blocksOf(t, page) {
+			if example.language != "yaml" {
+				continue
+			}
+			if err := yaml.Unmarshal([]byte(example.text), new(yaml.Node)); err != nil {
+				t.Errorf("%s: %v in\n%s", page, err, example.text)
+			}
+		}
+	}
+}
+
+// read gives a file with the line ends that it has in the repository, however Git checked it out.
+func read(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	must(t, err)
+	return strings.ReplaceAll(string(content), "\r\n", "\n")
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
