@@ -42,8 +42,7 @@ type catalogDatabase struct {
 
 func (e *engine) Schema(ctx context.Context) (schema *db.Schema, err error) {
 	err = e.inspect(ctx, &snapshot, func(t *transaction) error {
-		// The planner overrates catalogue queries, and would spend longer compiling than running them.
-		if err := t.conn.run(ctx, append(t.opening(), "SET LOCAL jit = off")...); err != nil {
+		if err := t.conn.run(ctx, t.opening()...); err != nil {
 			return err
 		}
 		schema, err = t.conn.readSchema(ctx, e.schema)

@@ -23,6 +23,9 @@ const (
 	// takeSnapshot must come before the transaction is made read-only. If it is so when its snapshot is
 	// taken, the server counts it as read-only for good, and stops checking it for conflicts.
 	takeSnapshot = "SELECT WHERE false"
+	// The planner overrates the subqueries of rules and of the catalogue. It would then compile them
+	// anew for each call, which takes far longer than to run them.
+	noJIT = "SET LOCAL jit = off"
 
 	rollbackTimeout = time.Second
 )
@@ -143,9 +146,9 @@ func (t *transaction) opening() []string {
 	case t.conn.inTransaction():
 		return nil
 	case t.conn.searchPath == "":
-		return []string{t.mode.begin}
+		return []string{t.mode.begin, noJIT}
 	default:
-		return []string{t.mode.begin, "SET LOCAL search_path = " + t.conn.searchPath}
+		return []string{t.mode.begin, noJIT, "SET LOCAL search_path = " + t.conn.searchPath}
 	}
 }
 
