@@ -64,3 +64,18 @@ func TestErrorAfterTheFirstRowsIsReported(t *testing.T) {
 		expectText(t, d, "SELECT count(*) FROM t", "2")
 	})
 }
+
+func TestAConstraintThatATriggerBreaksNamesNoField(t *testing.T) {
+	triggers := map[string]string{
+		"sqlite": "CREATE TRIGGER copy AFTER INSERT ON notes BEGIN INSERT INTO books VALUES (NULL); END",
+		"postgres": `CREATE FUNCTION copy() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO books VALUES (NULL); RETURN NEW; END $$;
+			CREATE TRIGGER copy AFTER INSERT ON notes FOR EACH ROW EXECUTE FUNCTION copy()`,
+	}
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script("CREATE TABLE notes (id INTEGER); CREATE TABLE books (margin INTEGER NOT NULL);" + triggers[d.Name])
+		err := writeAll(t, d, db.Raw("INSERT INTO notes VALUES (1)"))
+		if !fault.Is(err, fault.InvalidArguments) || fault.From(err).Fields != nil {
+			t.Errorf("got %v, want invalid_arguments with no field", err)
+		}
+	})
+}

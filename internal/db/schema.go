@@ -1,6 +1,7 @@
 package db
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tranquil/tranquil/internal/value"
@@ -49,6 +50,13 @@ func NewSchema(defaultSchema string, tables []*Table) *Schema {
 // Table finds a relation by its exact name. It is nil if there is none.
 func (s *Schema) Table(name TableName) *Table { return s.byName[name] }
 
+// Descends reports whether a table, which may be nil, is a partition of another, at any depth.
+func (s *Schema) Descends(table *Table, from TableName) bool {
+	return table != nil && table.Kind == Partition && slices.ContainsFunc(table.DrawsOn, func(parent TableName) bool {
+		return parent == from || s.Descends(s.Table(parent), from)
+	})
+}
+
 // TableKind is what sort of relation a Table is.
 type TableKind string
 
@@ -73,7 +81,10 @@ type Table struct {
 	Key []string
 	// KeysComeBack says that the database may give a deleted row's key to a new row.
 	KeysComeBack bool
-	References   []Reference
+	// Strictly is what must follow INSERT or UPDATE for a clash to be an error. It is empty unless the
+	// table's definition would replace the other row, or skip this one.
+	Strictly   SQL
+	References []Reference
 	// Indexes holds the columns of each index that covers the whole table, the key's included.
 	Indexes [][]string
 	// DrawsOn names the relations whose rows this one shows or copies: those that a view selects

@@ -41,14 +41,15 @@ func (w *write) insert(ctx context.Context) (source, error) {
 }
 
 func (w *write) insertion() db.SQL {
+	start := db.Format("INSERT? INTO ?", w.Policy.Table.Strictly, w.Policy.Table.SQL())
 	if len(w.Values) == 0 {
-		return db.Format("INSERT INTO ? DEFAULT VALUES", w.Policy.Table.SQL())
+		return db.Format("? DEFAULT VALUES", start)
 	}
 	values := make([]db.SQL, len(w.Values))
 	for i, member := range w.Values {
 		values[i] = w.bound(member)
 	}
-	return db.Format("INSERT INTO ? (?) VALUES (?)", w.Policy.Table.SQL(), idents(w.Values.Names()), db.Join(", ", values...))
+	return db.Format("? (?) VALUES (?)", start, idents(w.Values.Names()), db.Join(", ", values...))
 }
 
 func (p *Policy) returning() db.SQL {
@@ -97,7 +98,11 @@ func (w *write) update(ctx context.Context) (source, error) {
 	for i, member := range w.Values {
 		assignments[i] = db.Format("? = ?", db.Ident(member.Name), w.bound(member))
 	}
-	return w.byKey(), w.change(ctx, db.Format("UPDATE ? SET ?", w.Policy.Table.SQL(), db.Join(", ", assignments...)))
+	return w.byKey(), w.set(ctx, db.Join(", ", assignments...))
+}
+
+func (w *write) set(ctx context.Context, assignments db.SQL) error {
+	return w.change(ctx, db.Format("UPDATE? ? SET ?", w.Policy.Table.Strictly, w.Policy.Table.SQL(), assignments))
 }
 
 func (w *write) delete(ctx context.Context) error {
@@ -109,7 +114,7 @@ func (w *write) delete(ctx context.Context) error {
 	if column.Type.Kind != value.KindBool {
 		mark, _ = toColumn(value.Instant(w.Caller.Now), column) // an instant fits every kind of time
 	}
-	return w.change(ctx, db.Format("UPDATE ? SET ? = ?", w.Policy.Table.SQL(), db.Ident(column.Name), db.BindAs(mark, column.Type)))
+	return w.set(ctx, db.Format("? = ?", db.Ident(column.Name), db.BindAs(mark, column.Type)))
 }
 
 // change ends an UPDATE or a DELETE, and runs it. The table has no alias there, since SQLite loses

@@ -193,13 +193,21 @@ func (w *write) target() rule.Predicate {
 	return target
 }
 
-// discreet takes out of a broken constraint's error the columns of which the caller does not know.
 func (w *write) discreet(err error) error {
-	broken := fault.From(err)
-	if w.By == AsApp || len(broken.Fields) == 0 {
+	if w.By == AsApp {
 		return err
 	}
-	known := Relation{Columns: w.Policy.Columns(w.Caller)}
+	return w.Policy.Discreet(w.Caller, err)
+}
+
+// Discreet takes out of a broken constraint's error the columns of which a caller does not know. Each
+// write does so itself, but a deferred constraint breaks only at the commit.
+func (p *Policy) Discreet(who *caller.Caller, err error) error {
+	broken := fault.From(err)
+	if len(broken.Fields) == 0 {
+		return err
+	}
+	known := Relation{Columns: p.Columns(who)}
 	fields := slices.DeleteFunc(slices.Clone(broken.Fields), func(f fault.Field) bool { return known.Column(f.Name) == nil })
 	if len(fields) == len(broken.Fields) {
 		return err

@@ -41,18 +41,11 @@ func (c *checker) leakOf(name db.TableName, except []db.TableName) leak {
 		}
 	}
 	for _, child := range c.guard.Policies() {
-		if !slices.Contains(except, child.Table.TableName) && c.descends(child.Table, name) {
+		if !slices.Contains(except, child.Table.TableName) && c.schema.Descends(child.Table, name) {
 			return leak{codeEscape, fmt.Sprintf("has no model, and holds the rows of %s, which has the model %s", child.Table.Name, child.Name)}
 		}
 	}
 	return leak{}
-}
-
-// descends reports whether a table is a partition of another, at any depth.
-func (c *checker) descends(table *db.Table, from db.TableName) bool {
-	return table != nil && table.Kind == db.Partition && slices.ContainsFunc(table.DrawsOn, func(parent db.TableName) bool {
-		return parent == from || c.descends(c.schema.Table(parent), from)
-	})
 }
 
 // checkWrites lets `unguarded` lift nothing: it is for reads.

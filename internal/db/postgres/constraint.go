@@ -49,6 +49,9 @@ func constraintFault(violation *pgconn.PgError, columns []string) *fault.Error {
 	if violation.ColumnName != "" {
 		columns = []string{violation.ColumnName}
 	}
+	if violation.Where != "" { // a trigger or a cascade wrote the row, whose columns are not the caller's to correct or to know of
+		columns = nil
+	}
 	code, problem := fault.InvalidArguments, "is not allowed by a rule of the database"
 	switch violation.Code {
 	case "23502":

@@ -45,7 +45,7 @@ func (r schemaReader) read() (*db.Schema, error) {
 		return nil, err
 	}
 	// References come last, since they need their targets' columns.
-	for _, step := range []func(*db.Table) error{r.readColumns, r.readIndexes, r.readSources, r.readReferences} {
+	for _, step := range []func(*db.Table) error{r.readColumns, r.readIndexes, r.readConflictClauses, r.readSources, r.readReferences} {
 		for key, table := range r.tables {
 			if err := step(table); errors.Is(err, sqlite3.ERROR) && table.Kind != db.PlainTable {
 				delete(r.tables, key) // a broken view or an unknown module, which nothing can select from
@@ -120,6 +120,18 @@ func (r schemaReader) readIndexes(table *db.Table) error {
 		err = errors.Join(err, r.readIndex(table, index))
 	}
 	return err
+}
+
+// readConflictClauses passes over that of a NOT NULL, which touches no other row. Only such tables get
+// OR ABORT, since that also overrides the clauses of the statements in their triggers.
+func (r schemaReader) readConflictClauses(table *db.Table) error {
+	all := tokens(r.catalog.relations[fold(table.Name)].source)
+	for i := 3; i < len(all); i++ {
+		if (all[i].is("replace") || all[i].is("ignore")) && all[i-1].is("conflict") && all[i-2].is("on") && !all[i-3].is("null") {
+			table.Strictly = db.Raw(" OR ABORT")
+		}
+	}
+	return nil
 }
 
 // markRowID describes a key that is the rowid, which is the only kind with no index of its own.

@@ -28,8 +28,11 @@ func (t *table) output(who *caller.Caller, method guard.Method) input.Fields {
 		return input.Fields{arrayOf("data", objectOf(nil))}
 	case guard.Delete:
 		return input.Fields{{Name: "success", Type: input.Boolean, Required: true}}
-	default:
+	case guard.Read:
 		return input.Fields{row}
+	default:
+		omitted := namesArgument("omitted", "The fields that are stored, but too large to give back.")
+		return input.Fields{row, &omitted}
 	}
 }
 

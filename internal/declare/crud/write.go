@@ -35,12 +35,12 @@ func (t *table) update(ctx context.Context, call *action.Call, dst []byte) ([]by
 }
 
 func (t *table) delete(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
-	err := t.env.Engine.Write(ctx, func(tx db.Tx) error {
-		_, err := t.Policy.Delete(ctx, guard.Writer{Tx: tx, Caller: call.Caller}, t.idOf(call))
+	err := t.transact(ctx, call, func(writer guard.Writer) error {
+		_, err := t.Policy.Delete(ctx, writer, t.idOf(call))
 		return err
 	})
 	if err != nil {
-		return nil, t.aliased(err)
+		return nil, err
 	}
 	return append(dst, `{"success":true}`...), nil
 }
@@ -58,16 +58,13 @@ func (t *table) valuesOf(params value.Object) value.Object {
 // caller may write and not read comes back empty.
 func (t *table) write(ctx context.Context, call *action.Call, method guard.Method, dst []byte, apply func(guard.Writer) (guard.Written, error)) ([]byte, error) {
 	result := dst
-	err := t.env.Engine.Write(ctx, func(tx db.Tx) error {
-		written, err := apply(guard.Writer{Tx: tx, Caller: call.Caller})
+	err := t.transact(ctx, call, func(writer guard.Writer) error {
+		written, err := apply(writer)
 		if err != nil {
 			return err
 		}
-		result = append(result[:len(dst)], `{"data":{`...) // a retry starts over
-		for _, member := range written.Row {
-			result = value.AppendJSON(appendName(result, t.Columns.Named(member.Name).Alias), member.Value)
-		}
-		if result, err = t.shaped(ctx, call, method, append(result, "}}"...), len(dst)); err != nil {
+		result = t.appendWritten(result[:len(dst)], written.Row, t.budget(call.Caller)) // a retry starts over
+		if result, err = t.shaped(ctx, call, method, result, len(dst)); err != nil {
 			return err
 		}
 		if limit := t.env.Limits.BytesFor(call.Caller); len(result)-len(dst) > limit {
@@ -76,9 +73,49 @@ func (t *table) write(ctx context.Context, call *action.Call, method guard.Metho
 		return nil
 	})
 	if err != nil {
-		return nil, t.aliased(err)
+		return nil, err
 	}
 	return result, nil
+}
+
+// appendWritten leaves out the largest fields, and names them, until the result is within a budget.
+// Otherwise a row that has grown large could never be changed again.
+func (t *table) appendWritten(dst []byte, row value.Object, budget int) []byte {
+	var omitted []string
+	for {
+		result, largest, most := append(dst, `{"data":{`...), "", 0
+		for _, member := range row {
+			column, start := t.Columns.Named(member.Name), len(result)
+			result = value.AppendJSON(appendName(result, column.Alias), member.Value)
+			if size := len(result) - start; size > most && !t.Policy.IsKey(column.Column) {
+				largest, most = member.Name, size
+			}
+		}
+		if result = append(result, '}'); omitted != nil {
+			result = value.AppendJSON(append(result, `,"omitted":`...), value.Texts(omitted))
+		}
+		if result = append(result, '}'); len(result)-len(dst) <= budget || most == 0 {
+			return result
+		}
+		row, omitted = row.Without(largest), append(omitted, t.Columns.Named(largest).Alias)
+	}
+}
+
+func (t *table) transact(ctx context.Context, call *action.Call, apply func(guard.Writer) error) error {
+	committing := false
+	err := t.env.Engine.Write(ctx, func(tx db.Tx) error {
+		err := apply(guard.Writer{Tx: tx, Caller: call.Caller})
+		committing = err == nil
+		return err
+	})
+	switch {
+	case err == nil:
+		return nil
+	case committing:
+		return t.aliased(t.Policy.Discreet(call.Caller, err))
+	default:
+		return t.aliased(err)
+	}
 }
 
 // aliased has an error about columns name them as callers do.

@@ -63,10 +63,54 @@ func TestNoIDWidensAWrite(t *testing.T) {
 	})
 }
 
-func TestAWriteWhoseResultIsTooLargeIsRolledBack(t *testing.T) {
+func TestAWriteLeavesOutOfItsResultWhatIsTooLarge(t *testing.T) {
 	eachTasks(t, crud.Env{Limits: action.Limits{Rows: 10, ResultBytes: 300, Timeout: time.Minute}}, func(a *app, d *dbtest.Database) {
-		a.refuses(ann, "notes_create", `{"task_id":1,"shared":true,"text":"`+strings.Repeat("x", 300)+`"}`, fault.TooLarge, "Nothing was written")
+		long := strings.Repeat("x", 300)
+		a.gives(ann, "notes_create", `{"task_id":1,"shared":true,"text":"`+long+`"}`, `{"data":{"id":6,"task_id":1,"shared":true,"at":null},"omitted":["text"]}`)
+		a.stored(d, "SELECT text FROM notes WHERE id = 6", long)
+	})
+}
+
+func TestAWriteWhoseResultCannotFitIsRolledBack(t *testing.T) {
+	eachTasks(t, crud.Env{Limits: action.Limits{Rows: 10, ResultBytes: 20, Timeout: time.Minute}}, func(a *app, d *dbtest.Database) {
+		a.refuses(ann, "notes_create", `{"task_id":1,"shared":true,"text":"x"}`, fault.TooLarge, "Nothing was written")
 		a.stored(d, "SELECT count(*) FROM notes", "5")
+	})
+}
+
+const ownTags = `{name: Tag, owner: owner, permissions: {list: IsOwner, read: IsOwner, create: IsOwner, update: IsOwner},
+  fields: {batch: {read: IsAdmin}}, queryFields: [model], mcp: {methods: [list, create, update]}}`
+
+func TestAClashNeverReplacesOrSkipsARow(t *testing.T) {
+	for _, resolution := range []string{"REPLACE", "/* quietly */ ignore"} {
+		d := dbtest.New(t, "sqlite")
+		d.Script(`CREATE TABLE tags (id {key}, owner TEXT, batch INTEGER, model TEXT UNIQUE ON CONFLICT ` + resolution + `);
+			INSERT INTO tags VALUES (1, 'ann', 1, 'hers'), (2, 'bob', 1, 'his')`)
+		a := load(t, d, crud.Env{}, ownTags)
+		a.refuses(bob, "tags_create", `{"model":"hers"}`, fault.Conflict, "model: is already taken")
+		a.refuses(bob, "tags_update", `{"id":2,"model":"hers"}`, fault.Conflict, "model: is already taken")
+		a.stored(d, "SELECT group_concat(owner || ' ' || model) FROM tags", "ann hers,bob his")
+	}
+}
+
+func TestAConstraintThatBreaksAtTheCommitNamesNoHiddenField(t *testing.T) {
+	d := dbtest.New(t, "postgres")
+	d.Script(`CREATE TABLE tags (id {key}, owner TEXT, batch INTEGER DEFAULT 1, model TEXT, UNIQUE (batch, model) DEFERRABLE INITIALLY DEFERRED);
+		INSERT INTO tags VALUES (1, 'ann', 1, 'hers')`)
+	told := load(t, d, crud.Env{}, ownTags).refuses(bob, "tags_create", `{"model":"hers"}`, fault.Conflict, "model: is already taken")
+	if strings.Contains(told, "batch") {
+		t.Errorf("the error names a hidden field: %s", told)
+	}
+}
+
+func TestTheCompactStyleTakesFieldsThatAreNamedLikeItsArguments(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(`CREATE TABLE tags (id {key}, owner TEXT, batch INTEGER, model TEXT, "values" TEXT)`)
+		a := load(t, d, crud.Env{Compact: true}, ownTags)
+		a.gives(bob, "create", `{"model":"Tag","values":{"model":"T","values":"v"}}`, `{"data":{"id":1,"owner":"bob","model":"T","values":"v"}}`)
+		a.gives(bob, "update", `{"model":"Tag","id":1,"values":{"model":"A"},"clear":["values"]}`, `{"data":{"id":1,"owner":"bob","model":"A","values":null}}`)
+		a.finds(bob, "list", `{"model":"Tag","filter":{"model":"A"}}`, "1")
+		a.finds(bob, "list", `{"model":"Tag","filter":{"model":"T"}}`, "")
 	})
 }
 
