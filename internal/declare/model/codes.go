@@ -9,7 +9,7 @@ const (
 	codeMisfitColumn  lint.Code = "TQL-MODEL-1004" // a column cannot serve as what the model makes it
 	codeKey           lint.Code = "TQL-MODEL-1005" // a method needs a key that the table lacks, or a key is given beside a primary key
 	codeExclusion     lint.Code = "TQL-MODEL-1006" // an entry of excludeFields hides nothing, or is a near miss of a column
-	codePopulate      lint.Code = "TQL-MODEL-1007" // a populate path follows no foreign key, or its name is taken
+	codePopulate      lint.Code = "TQL-MODEL-1007" // a populate path follows no foreign key, its name is taken, or it goes around a model
 	codeBadValue      lint.Code = "TQL-MODEL-1008" // a name, prefix, path or limit cannot be used, or a key has no effect without another
 	codeUnwritable    lint.Code = "TQL-MODEL-1009" // the database cannot make, or cannot confirm, a write that the model allows
 	codeNoAccess      lint.Code = "TQL-MODEL-1010" // a model names a resource, and the app has no access model
@@ -18,4 +18,5 @@ const (
 	codeSideEffect    lint.Code = "TQL-MODEL-1013" // (warning) a write sets off a trigger or a cascade into another model
 	codeUseless       lint.Code = "TQL-MODEL-1014" // (warning) a method is offered that can never give anything
 	codeOpenPopulate  lint.Code = "TQL-MODEL-1015" // (warning) a populate path shows every column of a table that has no model
+	codeFrozenJSON    lint.Code = "TQL-MODEL-1016" // (warning) a bare name in excludeFields keeps the tools from writing a JSON column
 )

@@ -30,6 +30,24 @@ func (c *compiler) compileExclusions() {
 	for _, path := range c.model.Populate {
 		path.excluded, path.hidden = excluded.Inside(path.written()), excluded.Hides(path.written())
 	}
+	c.checkFrozenJSON()
+}
+
+// checkFrozenJSON tells of the JSON columns that tools cannot write only because a column's name may
+// also stand inside them.
+func (c *compiler) checkFrozenJSON() {
+	excluded, entries := c.policy.Excluded, c.decl.MCP.ExcludeFields
+	bare := slices.IndexFunc(entries, func(entry lint.Text) bool { return c.table.Column(entry.Value) != nil })
+	if bare < 0 || !slices.Contains(c.model.Tools, guard.Create) && !slices.Contains(c.model.Tools, guard.Update) {
+		return
+	}
+	for _, column := range c.policy.WriteFields {
+		if guard.HoldsJSON(column) && !excluded.Hides(column.Name) && len(excluded.Inside(column.Name).Paths) == 0 {
+			name := entries[bare]
+			c.findings.Warnf(name.Pos, codeFrozenJSON, "%q is hidden inside %s too, so no tool can write %[2]s", name.Value, column.Name).
+				Hintf(`to hide the column alone, write fields: {%s: {read: "request.via == 'rest'"}}; or leave %s out of writeFields`, name.Value, column.Name)
+		}
+	}
 }
 
 // written is the path's name as the author knows it.

@@ -104,10 +104,24 @@ func (c *compiler) aim(path *Populate, target *db.Table, decl PopulateDecl) {
 	} else {
 		path.Target, path.Fields = guard.Open(c.Engine.Dialect(), target), columnsOf(target, target.Key)
 	}
+	if other == nil {
+		c.checkKin(target, decl)
+	}
 	if decl.Fields != nil {
 		path.Fields = c.pick(target, path.Fields, decl.Fields)
 	} else if other == nil {
 		c.findings.Warnf(decl.Path.Pos, codeOpenPopulate, "this shows every column of %s, which has no model", target.Name).Hintf("list the fields to show")
+	}
+}
+
+// checkKin refuses a target with no model that shares its rows with a table that has one.
+func (c *compiler) checkKin(target *db.Table, decl PopulateDecl) {
+	for _, other := range c.models {
+		if c.Schema.Descends(target, other.table.TableName) || c.Schema.Descends(other.table, target.TableName) {
+			c.findings.Errorf(decl.Path.Pos, codePopulate, "%s has no model, and holds rows of %s, which has the model %s", target.Name, other.table.Name, other.model.Name).
+				Hintf("populate from %s, or give %s a model of its own", other.model.Name, target.Name)
+			return
+		}
 	}
 }
 

@@ -16,7 +16,9 @@ func (c *compiler) compileRules() {
 	p.Granted = c.granted()
 	p.Rules = c.rules(&d.Permissions, p.Granted)
 	if d.Sessions != nil {
-		p.Sessions = c.rules(d.Sessions, nil)
+		if p.Sessions = c.rules(d.Sessions, nil); !d.Sessions.List.IsSet() {
+			p.Sessions[guard.List] = p.Sessions[guard.Read]
+		}
 	}
 	p.Filter = c.rule(d.QueryFilter, 0)
 }

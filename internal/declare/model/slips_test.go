@@ -1,0 +1,52 @@
+package model
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/tranquil/tranquil/internal/auth/guard"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/db/dbtest"
+)
+
+func TestASessionListsWhatItReadsUnlessListHasRules(t *testing.T) {
+	each(t, func(t *testing.T, _ *dbtest.Database, env Env) {
+		for rules, lists := range map[string]bool{"read: IsAny": true, "read: IsAny, list: []": false, "read: IsAny, list: IsAdmin": false, "create: IsAny": false} {
+			_, g, _ := load(t, env, "user", "{sessions: {"+rules+"}}")
+			if err := g.Model("User").Gate(&caller.Caller{Session: &caller.Session{}}, guard.List); (err == nil) != lists {
+				t.Errorf("sessions: {%s}: list gives %v", rules, err)
+			}
+		}
+	})
+}
+
+func TestABareExclusionTellsOfTheJSONThatItFreezes(t *testing.T) {
+	each(t, func(t *testing.T, _ *dbtest.Database, env Env) {
+		for rest, warns := range map[string]bool{
+			"mcp: {methods: [update], excludeFields: [hash]}":                           true,
+			"mcp: {methods: [read], excludeFields: [hash]}":                             false,
+			"mcp: {methods: [update], excludeFields: [hash, prefs.pin]}":                false,
+			"mcp: {methods: [update], excludeFields: [hash]}, writeFields: [name]":      false,
+			`mcp: {methods: [update]}, fields: {hash: {read: "request.via == 'rest'"}}`: false,
+		} {
+			_, _, findings := load(t, env, "user", "{permissions: {read: IsAdmin, update: IsAdmin}, "+rest+"}")
+			if findings.Errors() > 0 || strings.Contains(findings.String(), `"hash" is hidden inside prefs too, so no tool can write prefs`) != warns {
+				t.Errorf("%s: %s", rest, findings)
+			}
+		}
+	})
+}
+
+func TestPopulateCannotGoAroundAModelByAPartition(t *testing.T) {
+	d := dbtest.New(t, "postgres")
+	d.Script(`CREATE TABLE users (id TEXT PRIMARY KEY);
+		CREATE TABLE visits (user_id TEXT REFERENCES users, year INTEGER) PARTITION BY LIST (year);
+		CREATE TABLE recent PARTITION OF visits DEFAULT`)
+	for modelled, populated := range map[string]string{"visits": "recent", "recent": "visits"} {
+		_, _, findings := load(t, Env{Engine: d.Engine, Schema: d.Schema()},
+			"visit", "{table: "+modelled+"}", "user", "{populatePaths: [{path: seen, from: "+populated+".user_id, fields: [year]}]}")
+		if findings.Errors() != 1 || !strings.Contains(findings.String(), populated+" has no model, and holds rows of "+modelled) {
+			t.Errorf("populating %s: %s", populated, findings)
+		}
+	}
+}
