@@ -23,6 +23,7 @@ install_packages() {
 	have initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || missing+=(postgresql)
 	have pgbouncer || missing+=(pgbouncer)
 	have chromium || missing+=(chromium)
+	have curl || missing+=(curl)
 	have gcc || missing+=(gcc libc6-dev) # for the race detector
 	((${#missing[@]} > 0)) || return 0
 	have apt-get || fail "install these first: ${missing[*]}"
