@@ -14,15 +14,20 @@ import (
 )
 
 type engine struct {
-	name     string
-	prefixes []string
-	open     func(context.Context, db.Options) (db.Engine, error)
-	scratch  func(context.Context, db.Options) (db.Options, func() error, error)
+	name       string
+	prefixes   []string
+	open       func(context.Context, db.Options) (db.Engine, error)
+	scratch    func(context.Context, db.Options) (db.Options, func() error, error)
+	sandbox    func(context.Context, db.Options) (db.Sandbox, error)
+	copySchema func(ctx context.Context, from, scratch db.Options) (skipped []string, err error)
 }
 
 var all = []engine{
-	{name: "sqlite", prefixes: []string{"sqlite:"}, open: sqlite.Open, scratch: scratchFile},
-	{name: postgres.Name, prefixes: []string{"postgres://", "postgresql://"}, open: postgres.Open, scratch: postgres.Scratch},
+	{name: "sqlite", prefixes: []string{"sqlite:"}, open: sqlite.Open, scratch: scratchFile, sandbox: sqlite.OpenSandbox, copySchema: sqlite.CopySchema},
+	{
+		name: postgres.Name, prefixes: []string{"postgres://", "postgresql://"}, open: postgres.Open,
+		scratch: postgres.Scratch, sandbox: postgres.OpenSandbox, copySchema: postgres.CopySchema,
+	},
 }
 
 // errUnknownScheme does not quote the URL, which may hold a password.

@@ -1,0 +1,164 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/tranquil/tranquil/internal/db"
+)
+
+// sandbox keeps each saved state as a file beside the database.
+type sandbox struct {
+	file  file
+	raw   *sqlite3.Conn
+	saves int
+	// holds is the save that the database was equal to, when it had this version.
+	holds   file
+	version int64
+}
+
+// OpenSandbox takes charge of a scratch database.
+func OpenSandbox(ctx context.Context, scratch db.Options) (db.Sandbox, error) {
+	f, err := locate(ctx, scratch)
+	if err != nil {
+		return nil, err
+	}
+	raw, err := f.openForScripts()
+	if err != nil {
+		return nil, err
+	}
+	return &sandbox{file: f, raw: raw}, nil
+}
+
+// openForScripts allows no ATTACH, by which a script could reach real data.
+func (f file) openForScripts() (*sqlite3.Conn, error) {
+	raw, err := sqlite3.OpenFlags(string(f), sqlite3.OPEN_READWRITE|sqlite3.OPEN_URI)
+	if err != nil {
+		return nil, err
+	}
+	raw.Limit(sqlite3.LIMIT_ATTACHED, 0)
+	if err := errors.Join(configure(raw), raw.Exec("PRAGMA synchronous = OFF")); err != nil {
+		return nil, errors.Join(err, raw.Close())
+	}
+	return raw, nil
+}
+
+// Seed has a connection of its own, so that a script's pragmas end with it.
+func (s *sandbox) Seed(ctx context.Context, script string) (err error) {
+	raw, err := s.file.openForScripts()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, raw.Close()) }()
+	raw.SetInterrupt(ctx)
+	for rest := script; rest != ""; {
+		statement, tail, err := raw.Prepare(rest)
+		if statement != nil {
+			err = statement.Exec()
+			_ = statement.Close() // it only repeats that error
+		}
+		if err != nil {
+			return &db.StatementError{Message: err.Error(), Offset: len(script) - len(rest) + len(remarks.FindString(rest))}
+		}
+		rest = tail
+	}
+	if !raw.GetAutocommit() {
+		return &db.StatementError{Message: "the script begins a transaction and does not commit it", Offset: -1}
+	}
+	return nil
+}
+
+// remarks matches the space and comments before a statement.
+var remarks = regexp.MustCompile(`^(?s:\s|--[^\n]*|/\*.*?\*/)*`)
+
+func (s *sandbox) Save(context.Context) (func(context.Context) error, error) {
+	s.saves++
+	saved := file(fmt.Sprintf("%s.%d", s.file, s.saves))
+	if err := s.raw.Backup("main", saved.uri()); err != nil {
+		return nil, err
+	}
+	return func(context.Context) error { return s.restore(saved) }, nil
+}
+
+func (s *sandbox) restore(saved file) error {
+	version, err := s.dataVersion()
+	if err != nil || s.holds == saved && s.version == version {
+		return err
+	}
+	if err := s.raw.Restore("main", saved.uri()); err != nil {
+		return err
+	}
+	s.holds = saved
+	s.version, err = s.dataVersion()
+	return err
+}
+
+// dataVersion changes whenever another connection commits.
+func (s *sandbox) dataVersion() (version int64, err error) {
+	statement, _, err := s.raw.Prepare("PRAGMA data_version")
+	if err != nil {
+		return 0, err
+	}
+	if statement.Step() {
+		version = statement.ColumnInt64(0)
+	}
+	return version, errors.Join(statement.Err(), statement.Close())
+}
+
+func (s *sandbox) Close() error { return s.raw.Close() }
+
+// definitions leaves out the tables that a virtual table makes for itself. Triggers come last, after the views that they may be on.
+const definitions = `SELECT name, sql FROM sqlite_schema
+WHERE sql IS NOT NULL AND name NOT LIKE 'sqlite\_%' ESCAPE '\'
+  AND (tbl_name NOT LIKE 'tranquil\_%' ESCAPE '\' OR tbl_name = 'tranquil_migrations')
+  AND tbl_name NOT IN (SELECT name FROM pragma_table_list WHERE type = 'shadow')
+ORDER BY type = 'trigger', type <> 'table', rowid`
+
+// CopySchema gives a scratch database the definitions of another, and tells what it could not copy.
+func CopySchema(ctx context.Context, from, scratch db.Options) (skipped []string, err error) {
+	source, err := locate(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	target, err := locate(ctx, scratch)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := source.openForScripts()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, reader.Close()) }()
+	writer, err := target.openForScripts()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, writer.Close()) }()
+	// An old database may have "text" for 'text' in its definitions, which SQLite goes on reading.
+	if _, err := writer.Config(sqlite3.DBCONFIG_DQS_DDL, true); err != nil {
+		return nil, err
+	}
+	rows, _, err := reader.Prepare(definitions)
+	if err != nil {
+		return nil, err
+	}
+	for rows.Step() {
+		if err := define(writer, rows.ColumnText(1)); err != nil {
+			skipped = append(skipped, fmt.Sprintf("%s: %v", rows.ColumnText(0), err))
+		}
+	}
+	return skipped, errors.Join(rows.Err(), rows.Close())
+}
+
+func define(raw *sqlite3.Conn, definition string) error {
+	statement, _, err := raw.Prepare(definition)
+	if statement == nil {
+		return err
+	}
+	defer statement.Close()
+	return statement.Exec()
+}
