@@ -17,10 +17,15 @@ type Facts struct {
 	Access string
 	// Reads and Writes name the tables that the action's statements touch.
 	Reads, Writes []string
-	Waivers       []Waiver
+	// Uses are the methods of models whose rules the action asks.
+	Uses    []Use
+	Waivers []Waiver
 	// Explain shows what would run for a caller. It may be nil.
 	Explain func(*caller.Caller) []Explanation
 }
+
+// Use is one method of one model.
+type Use struct{ Model, Method string }
 
 // Read records a table among Reads, once.
 func (f *Facts) Read(table string) {

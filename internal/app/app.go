@@ -16,6 +16,7 @@ import (
 	"github.com/tranquil/tranquil/internal/auth/rule"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/declare/custom"
+	"github.com/tranquil/tranquil/internal/declare/statement"
 	"github.com/tranquil/tranquil/internal/lint"
 	"github.com/tranquil/tranquil/internal/surface/mcp"
 	"github.com/tranquil/tranquil/internal/yamlfile"
@@ -36,6 +37,8 @@ type Options struct {
 	Substitute *db.Options
 	// ObserveRule, if set, is told what each use of a policy or of a model's rule has left.
 	ObserveRule func(*rule.Rule, rule.Predicate)
+	// Branches, if set, is told of the branches of the app's SQL.
+	Branches statement.Branches
 	// Code is what a Go program adds to the app.
 	Code custom.Code
 	// Watches prepares for AwaitEdit, and lets clients listen for reloads.

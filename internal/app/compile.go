@@ -107,7 +107,7 @@ func (c *compiler) securityEnv() security.Env {
 }
 
 func (c *compiler) databaseEnv() statement.Env {
-	return statement.Env{Engine: c.engine, Schema: c.Schema, Guard: c.Guard, Limits: c.Settings.CallLimits()}
+	return statement.Env{Engine: c.engine, Schema: c.Schema, Guard: c.Guard, Limits: c.Settings.CallLimits(), Branches: c.options.Branches}
 }
 
 func (c *compiler) loadDocuments(ctx context.Context) {

@@ -107,6 +107,7 @@ func (d dispatcher) tool() *action.Action {
 		own := t.actions[d.method]
 		tool.Idempotent = tool.Idempotent && own.Idempotent
 		tool.Facts.Sources = append(tool.Facts.Sources, own.Facts.Sources...)
+		tool.Facts.Uses = append(tool.Facts.Uses, own.Facts.Uses...)
 		tool.Facts.Writes = append(tool.Facts.Writes, own.Facts.Writes...)
 		for _, name := range own.Facts.Reads {
 			tool.Facts.Read(name)

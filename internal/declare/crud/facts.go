@@ -16,12 +16,14 @@ func (t *table) facts(method guard.Method) action.Facts {
 		Explain: func(who *caller.Caller) []action.Explanation { return t.explain(who, method) },
 	}
 	facts.Read(t.Policy.Table.Name)
+	facts.Uses = []action.Use{{Model: t.Name, Method: string(method)}}
 	switch {
 	case method.Writes():
 		facts.Write(t.Policy.Table.Name)
 	case method != guard.Aggregate:
 		for _, path := range t.Populate {
 			facts.Read(path.Target.Table.Name)
+			facts.Uses = append(facts.Uses, action.Use{Model: path.Target.Name, Method: string(guard.Read)})
 		}
 	}
 	return facts

@@ -23,6 +23,14 @@ type Env struct {
 	// Guard is nil in an app with no models.
 	Guard  *guard.Guard
 	Limits action.Limits
+	// Branches may be nil.
+	Branches Branches
+}
+
+// Branches is told of each branch that a statement has, and of each that a call takes.
+type Branches interface {
+	twoway.BranchObserver
+	HasBranch(lint.Pos)
 }
 
 // Site is where a statement stands.
@@ -73,6 +81,12 @@ func Compile(ctx context.Context, decl *Decl, site Site, env Env, findings *lint
 		return nil
 	}
 	s := &Statement{Pos: decl.Pos, decl: decl, template: template, writes: site.Writes}
+	if env.Branches != nil {
+		s.observer = env.Branches
+		for _, branch := range template.Branches() {
+			env.Branches.HasBranch(branch)
+		}
+	}
 	s.prepare(ctx, site, env.Engine, findings)
 	if findings.Errors() == errorsBefore && !s.IsTrusted() {
 		request := shadow.Request{Template: template, Pos: decl.Pos, Deciding: site.Deciding}

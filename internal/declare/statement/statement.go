@@ -28,10 +28,19 @@ type Statement struct {
 	decl     *Decl
 	template *twoway.Template
 	writes   bool
+	observer twoway.BranchObserver
+}
+
+type observed struct {
+	expr.Env
+	twoway.BranchObserver
 }
 
 // SQL is the statement as it runs for a caller.
 func (s *Statement) SQL(names expr.Env, who *caller.Caller) (db.SQL, error) {
+	if s.observer != nil {
+		names = observed{names, s.observer}
+	}
 	sql, err := s.template.Render(names)
 	if err != nil || s.IsTrusted() {
 		return sql, err
@@ -97,6 +106,9 @@ func (s *Statement) CheckCount(name string, rows int64) error {
 func (s *Statement) AddTo(facts *action.Facts) {
 	if s.decl.File.IsSet() {
 		facts.Sources = append(facts.Sources, s.template.Source())
+	}
+	for _, policy := range s.Guarded() {
+		facts.Uses = append(facts.Uses, action.Use{Model: policy.Name, Method: string(guard.Read)})
 	}
 	for _, table := range s.Reads {
 		facts.Read(table.Name)

@@ -71,6 +71,9 @@ func (c *Compiler) modelStep(step *Step, method guard.Method, decl UpdateDecl) (
 	}
 	c.Written = append(slices.Clip(c.Written), m.Write)
 	c.Facts.Write(m.Policy.Table.Name)
+	if !c.AsApp {
+		c.Facts.Uses = append(c.Facts.Uses, action.Use{Model: m.Policy.Name, Method: string(method)})
+	}
 	c.explain(func(who *caller.Caller) action.Explanation { return m.explain(step.ID, who) })
 	step.run, step.onlyAdds = m.run, method == guard.Create
 	step.skipped = value.Object{{Name: affectedRows.Name, Value: value.Int(0)}, {Name: "row"}}

@@ -35,6 +35,12 @@ func newResourceIndex(resources []*action.Action) resourceIndex {
 	return index
 }
 
+// FindResource gives the resource or view at a URI, with the arguments that the URI holds. It is nil if there is none.
+func FindResource(server *action.Server, uri string) (*action.Action, value.Object) {
+	index := newResourceIndex(server.Resources)
+	return index.find(uri)
+}
+
 // find gives nil where there is no such resource.
 func (index *resourceIndex) find(uri string) (resource *action.Action, variables value.Object) {
 	if resource, found := index.byURI[uri]; found {
