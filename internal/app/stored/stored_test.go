@@ -1,0 +1,183 @@
+// Package stored_test shows that a database which an earlier release wrote still works.
+//
+// Each folder of testdata holds an app, and for each engine a dump of its database. A folder never
+// changes. When a Part gains a version, copy the last folder's app to a new folder, and dump that:
+//
+//	go test ./internal/app/stored -run TestDump -dump testdata/2
+package stored_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/tranquil/tranquil/internal/app"
+	"github.com/tranquil/tranquil/internal/app/apptest"
+	"github.com/tranquil/tranquil/internal/auth/access"
+	"github.com/tranquil/tranquil/internal/auth/session"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/dbtest"
+	"github.com/tranquil/tranquil/internal/db/mcpsessions"
+	"github.com/tranquil/tranquil/internal/db/own"
+	"github.com/tranquil/tranquil/internal/declare/operation/ledger"
+	"github.com/tranquil/tranquil/internal/declare/operation/outbox"
+	"github.com/tranquil/tranquil/internal/declare/server"
+	"github.com/tranquil/tranquil/internal/fault"
+)
+
+var parts = []own.Part{access.Part, session.Part, server.RatesPart, ledger.Part, outbox.Part, mcpsessions.Part}
+
+const (
+	support     = "/mcp/support"
+	smallRefund = `{"number": "T-101", "amount": "5.00", "request_key": "small"}`
+	largeRefund = `{"number": "T-102", "amount": "120.00", "request_key": "large"}`
+)
+
+func TestStoredDatabaseStillWorks(t *testing.T) {
+	for _, folder := range folders(t) {
+		t.Run(filepath.Base(folder), func(t *testing.T) {
+			dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+				noted := restore(t, d, folder)
+				options := optionsOf(t, d, folder)
+				payments := make(chan string, 2)
+				options.Transport = payer(payments)
+				s := apptest.ServeOptions(t, options)
+
+				// The queued call goes out under the key that it had, and its reply is published.
+				contains(t, <-payments, noted["idempotency key"]+` {"amount":"5.00"}`)
+				for d.Text("SELECT payment FROM refunds WHERE id = 1") != "paid" {
+					if cause := d.Text("SELECT cause FROM tranquil_calls WHERE publication = 'failed'"); cause != "" {
+						t.Fatal(cause)
+					}
+					time.Sleep(time.Millisecond)
+				}
+
+				// The session keeps its tools and its receipt, by its service's grants and sponsor.
+				agent := s.Bearer(noted["session token"]).At(support).With("Mcp-Session-Id", noted["mcp session"])
+				contains(t, agent.Call("my_orders", "{}"), `"total":3`)
+				contains(t, agent.Call("refund", smallRefund), noted["receipt"])
+				agent.Refused(fault.Conflict, "refund", strings.Replace(smallRefund, "5.00", "6.00", 1))
+				contains(t, d.Text("SELECT count(*) FROM refunds"), "1")
+				contains(t, d.Text("SELECT calls FROM tranquil_rates"), "5")
+
+				contains(t, ok(t, s.Bearer(noted["service key"]), "GET", support+"/sessions/"+noted["session"]+"/requests", ""), noted["receipt"])
+				contains(t, ok(t, s.User("carl"), "GET", "/api/orders", ""), `"total":4`)
+
+				contains(t, ok(t, s.User("olga"), "POST", "/_tranquil/reviews/"+noted["review"]+"/approve", ""), `"accepted"`)
+				contains(t, agent.Call("refund", largeRefund), `"accepted_revision":"3","result":{"refund":2}`)
+				contains(t, <-payments, `{"amount":"120.00"}`)
+			})
+		})
+	}
+}
+
+func TestStoredVersionsAreNeverEdited(t *testing.T) {
+	dumped := map[string]int{}
+	for _, folder := range folders(t) {
+		dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+			dump := readDump(t, d, folder)
+			for _, part := range parts {
+				versions := strings.Count(dump, "-- begin "+part.Name+" ")
+				dumped[part.Name] = max(dumped[part.Name], versions)
+				for i := range versions {
+					if i >= len(part.Versions) || !strings.Contains(dump, versionText(d, part, i)) {
+						t.Errorf("version %d of %s is not as it was in %s: put it back, and add a version", i+1, part.Name, folder)
+					}
+				}
+			}
+		})
+	}
+	for _, part := range parts {
+		if dumped[part.Name] < len(part.Versions) {
+			t.Errorf("no dump has version %d of %s: add one", len(part.Versions), part.Name)
+		}
+	}
+}
+
+func folders(t *testing.T) []string {
+	found, _ := filepath.Glob("testdata/*") // the pattern is well formed
+	if len(found) == 0 {
+		t.Fatal("there are no dumps")
+	}
+	return found
+}
+
+func optionsOf(t *testing.T, d *dbtest.Database, folder string) app.Options {
+	files := apptest.Files{}
+	for _, file := range txtar.Parse([]byte(readText(t, folder, "app.txtar"))).Files {
+		files[file.Name] = string(file.Data)
+	}
+	return files.Options(d)
+}
+
+func readDump(t *testing.T, d *dbtest.Database, folder string) string {
+	return readText(t, folder, d.Name+".sql")
+}
+
+func readText(t *testing.T, folder, name string) string {
+	data, err := os.ReadFile(filepath.Join(folder, name))
+	must(t, err)
+	return strings.ReplaceAll(string(data), "\r\n", "\n")
+}
+
+var note = regexp.MustCompile(`(?m)^-- note ([a-z ]+): (.+)$`)
+
+// restore loads a dump as if it had just been made, and gives what its clients noted.
+func restore(t *testing.T, d *dbtest.Database, folder string) map[string]string {
+	dump, noted := readDump(t, d, folder), map[string]string{}
+	for _, match := range note.FindAllStringSubmatch(dump, -1) {
+		noted[match[1]] = match[2]
+	}
+	written, err := strconv.ParseInt(noted["written at"], 10, 64)
+	must(t, err)
+	d.Script(dump)
+	for _, table := range d.Schema().Tables {
+		for _, column := range table.Columns {
+			if strings.HasPrefix(table.Name, db.OwnPrefix) && strings.HasSuffix(column.Name, "_at") {
+				d.Script(fmt.Sprintf("UPDATE %s SET %s = %[2]s + %d", table.Name, column.Name, time.Now().UnixMilli()-written))
+			}
+		}
+	}
+	return noted
+}
+
+// payer stands for the payment service, and tells the key and body of each call.
+type payer chan<- string
+
+func (p payer) RoundTrip(r *http.Request) (*http.Response, error) {
+	body, err := io.ReadAll(r.Body)
+	p <- r.Header.Get("Idempotency-Key") + " " + string(body)
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(`{"id": "paid"}`))}, err
+}
+
+func ok(t *testing.T, client apptest.Client, method, path, body string) string {
+	t.Helper()
+	status, reply := client.HTTP(method, path, body)
+	if status >= http.StatusMultipleChoices {
+		t.Fatalf("%s %s: %d %s", method, path, status, reply)
+	}
+	return reply
+}
+
+func contains(t *testing.T, got, want string) {
+	t.Helper()
+	if want == "" || !strings.Contains(got, want) {
+		t.Fatalf("%q is not in %s", want, got)
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
