@@ -1,0 +1,136 @@
+package console
+
+import (
+	"net/url"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// grantActions are all nil in an app without an access model.
+type grantActions struct {
+	list, add, revoke *action.Action
+}
+
+func grantActionsOf(catalog *action.Catalog) grantActions {
+	builtin := map[string]*action.Action{}
+	for _, route := range catalog.Routes {
+		if route.Action.Facts.Origin == "builtin" {
+			builtin[route.Action.Name] = route.Action
+		}
+	}
+	return grantActions{builtin["grants.list"], builtin["grants.add"], builtin["grants.revoke"]}
+}
+
+func (v *visit) mayGrant() bool { return v.grants.list != nil && v.grants.list.Gate(v.who) == nil }
+
+// passes reports whether the app has one of the operators' actions, and the visitor may use it.
+func (v *visit) passes(a *action.Action) bool {
+	return a != nil && v.notOperator == nil && a.Gate(v.who) == nil
+}
+
+type grant struct {
+	Principal, Role, Object string
+	ExpiresAt               time.Time
+}
+
+type grantsData struct {
+	Roles  []string
+	Holder string
+	// Typed is the form of a grant that could not be added.
+	Typed  url.Values
+	Grants list[grant]
+}
+
+func (v *visit) grantList() (*page, error) {
+	data := grantsData{Roles: v.Roles, Holder: v.field("holder")}
+	if v.r.URL.Path == Path+"grants/add" {
+		data.Typed = v.r.PostForm
+	}
+	number := v.pageNumber()
+	found, err := fetch[struct {
+		Data []grant
+		More bool
+	}](v, v.grants.list, value.Object{{Name: "principal", Value: value.TextOrNull(data.Holder)}, {Name: "page", Value: value.Int(number)}})
+	data.Grants = numbered(v, "grants", found.Data, number, found.More)
+	return &page{template: "grants", section: "grants", Title: "Grants", Data: data}, err
+}
+
+// addGrant takes an empty object for the root only if the visitor says so.
+func (v *visit) addGrant() (*page, error) {
+	arguments := v.fields("principal", "role", "ttl")
+	if object := v.field("object"); object != "" || v.field("everywhere") == "" {
+		arguments.Set("object", value.Text(object))
+	}
+	return v.change(v.grants.add, arguments, v.href("grants", "done", "granted"), (*visit).grantList)
+}
+
+// revokeGrant passes a listed grant on untrimmed, as it is stored.
+func (v *visit) revokeGrant() (*page, error) {
+	var arguments value.Object
+	for _, name := range []string{"principal", "role", "object"} {
+		if text := v.r.PostForm.Get(name); text != "" {
+			arguments.Set(name, value.Text(text))
+		}
+	}
+	return v.change(v.grants.revoke, arguments, v.href("grants", "done", "revoked", "holder", v.field("holder")), (*visit).grantList)
+}
+
+type service struct {
+	Name, Description string
+	Ceiling           []string
+	Keys              []struct {
+		ID        string
+		CreatedAt time.Time `json:"created_at"`
+	}
+	// Sponsor is nil in an app without a directory.
+	Sponsor *struct {
+		Member string
+		Active bool
+	}
+}
+
+type newKey struct{ Service, Key string }
+
+type servicesData struct {
+	Services list[service]
+	NewKey   *newKey
+	Granter  bool
+}
+
+func (v *visit) servicesPage(key *newKey) (*page, error) {
+	services, err := fetchList[service](v, "services", v.Desk.ListServices)
+	return &page{template: "services", section: "services", Title: "Services", Data: servicesData{services, key, v.mayGrant()}}, err
+}
+
+func (v *visit) serviceList() (*page, error) { return v.servicesPage(nil) }
+
+// addKey answers with the page itself, since the key must be in no address and is stored nowhere.
+func (v *visit) addKey() (*page, error) {
+	key, err := fetch[*newKey](v, v.Desk.AddKey, v.fields("service"))
+	if err != nil {
+		return v.again((*visit).serviceList, err)
+	}
+	return v.servicesPage(key)
+}
+
+func (v *visit) revokeKey() (*page, error) {
+	return v.change(v.Desk.RevokeKey, v.fields("service", "id"), v.href("services", "done", "key-gone"), (*visit).serviceList)
+}
+
+type liveSession struct {
+	ID, Server, Service, Resource, Object, Channel string
+	Refused                                        bool
+	StartedAt                                      time.Time `json:"started_at"`
+	ExpiresAt                                      time.Time `json:"expires_at"`
+}
+
+func (v *visit) sessionList() (*page, error) {
+	sessions, err := fetchList[liveSession](v, "sessions", v.Desk.ListSessions)
+	return &page{template: "sessions", section: "sessions", Title: "Live sessions", Data: sessions}, err
+}
+
+func (v *visit) endSession() (*page, error) {
+	return v.change(v.Desk.EndSession, v.fields("id"), v.href("sessions", "done", "over"), (*visit).sessionList)
+}

@@ -1,0 +1,86 @@
+package console
+
+import (
+	"slices"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// entry is an offer with what the catalog says of it.
+type entry struct {
+	*offer
+	Mode     string
+	Findings []lint.Finding
+}
+
+// entryOf counts among an action's findings all those of its own files.
+func (c *console) entryOf(o *offer) entry {
+	e := entry{offer: o}
+	if c.Mode != nil {
+		e.Mode = c.Mode(o.Action)
+	}
+	for _, finding := range c.Findings {
+		inFile := func(source lint.Text) bool { return source.Pos.File == finding.File && !isSettings(finding.File) }
+		if finding.File == o.Pos.File || slices.ContainsFunc(o.Facts.Sources, inFile) {
+			e.Findings = append(e.Findings, finding)
+		}
+	}
+	return e
+}
+
+// isSettings tells the file that lends an action its policy, and whose findings are about other things.
+func isSettings(file string) bool { return file == "tranquil.yml" || file == "tranquil.yaml" }
+
+type catalogData struct {
+	Servers  []serverCard
+	Findings int
+	Filter   filter
+	Entries  []entry
+	Pages    list[*offer]
+}
+
+func (v *visit) catalog() (*page, error) {
+	chosen, f := v.filtered()
+	data := catalogData{Servers: v.offers.servers, Findings: len(v.Findings), Filter: f, Pages: paged(v, "catalog", chosen)}
+	for _, o := range data.Pages.Items {
+		data.Entries = append(data.Entries, v.entryOf(o))
+	}
+	return &page{template: "catalog", section: "catalog", Title: "Catalog", Data: data}, nil
+}
+
+func (v *visit) findings() (*page, error) {
+	return &page{template: "findings", section: "catalog", Title: "Findings", Data: paged(v, "findings", v.Findings)}, nil
+}
+
+// heading is what the pages of one action share.
+type heading struct {
+	entry
+	Tab string
+}
+
+type definitionData struct {
+	heading
+	Input                     input.Fields
+	InputSchema, OutputSchema value.Object
+	Statements                []action.Explanation
+}
+
+func (v *visit) definition() (*page, error) {
+	o, err := v.offer()
+	if err != nil {
+		return nil, err
+	}
+	who := o.as(v.who)
+	data := definitionData{heading: heading{v.entryOf(o), "action"}, Input: o.InputFor(who).For(who)}
+	data.InputSchema = data.Input.Schema()
+	if o.Output != nil {
+		data.OutputSchema = o.Output(who).OutputSchema()
+	}
+	if o.Closed == "" && o.Facts.Explain != nil && o.Gate(who) == nil {
+		data.Statements = o.Facts.Explain(who)
+	}
+	return &page{template: "action", section: "catalog", Title: o.Title, Data: data}, nil
+}

@@ -1,0 +1,158 @@
+// Package console is the web console. Its pages are rendered on the server, and whatever they read
+// or change in the database goes through an action and the pipeline, as the user who is signed in.
+package console
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/identity"
+	"github.com/tranquil/tranquil/internal/auth/session"
+	"github.com/tranquil/tranquil/internal/auth/signin"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/declare/operation"
+	"github.com/tranquil/tranquil/internal/declare/ops"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/surface/web"
+)
+
+// Path is where the console is served.
+const Path = "/_tranquil/console/"
+
+// LinkURL is the address of a one-time link, for an app that is reached at publicURL.
+func LinkURL(publicURL, code string) string {
+	return strings.TrimRight(publicURL, "/") + Path + "link?code=" + code
+}
+
+// Options are the app that the console shows.
+type Options struct {
+	Catalog   *action.Catalog
+	Findings  []lint.Finding
+	PublicURL string
+	// MCPPath is empty in an app that serves no MCP.
+	MCPPath string
+
+	SignIns  *signin.Store
+	Desk     *ops.Desk
+	Activity *Activity
+	// Operations and Sessions are nil in an app that has none. Roles are those that can be granted.
+	Operations *operation.Set
+	Sessions   *session.Store
+	Roles      []string
+
+	// Describe makes the caller that a user with these claims would be. With no subject it is anonymous.
+	Describe func(context.Context, identity.Claims) (*caller.Caller, error)
+	// Mode, if set, gives an action's governance mode.
+	Mode func(*action.Action) string
+}
+
+type console struct {
+	Options
+	// base is Path as a browser sees it, behind any prefix of the public URL.
+	base    string
+	offers  offers
+	grants  grantActions
+	reviews reviewActions
+}
+
+// handler makes the page for a visit. It gives neither page nor error if it has answered by itself.
+type handler func(*visit) (*page, error)
+
+// Register adds the console's pages.
+func Register(mux *http.ServeMux, options Options) {
+	public, _ := url.Parse(options.PublicURL) // the settings have checked it
+	c := &console{
+		Options: options, base: public.EscapedPath() + Path,
+		offers: offersOf(options), grants: grantActionsOf(options.Catalog), reviews: reviewActionsOf(options.Operations),
+	}
+	pages := http.NewServeMux()
+	for pattern, handle := range c.routes() {
+		method, path, _ := strings.Cut(pattern, " ")
+		pages.Handle(method+" "+Path+path, c.serve(handle))
+	}
+	pages.HandleFunc("GET "+Path+"assets/{name}", serveAsset)
+	pages.Handle(Path, c.serve(signedIn(func(*visit) (*page, error) { return nil, errNoPage })))
+
+	sameOrigin := http.NewCrossOriginProtection()
+	_ = sameOrigin.AddTrustedOrigin(public.Scheme + "://" + public.Host) // with no public URL there is none to add
+	sameOrigin.SetDenyHandler(c.serve(func(*visit) (*page, error) { return nil, errForeignPage }))
+	mux.Handle(Path, sameOrigin.Handler(pages))
+}
+
+func (c *console) routes() map[string]handler {
+	return map[string]handler{
+		"GET sign-in":   (*visit).signInForm,
+		"POST sign-in":  (*visit).signInWithToken,
+		"GET link":      (*visit).linkForm,
+		"POST link":     (*visit).signInWithLink,
+		"POST sign-out": (*visit).signOut,
+
+		"GET {$}":     signedIn((*visit).home),
+		"GET account": signedIn((*visit).account),
+
+		"GET catalog":  operators((*visit).catalog),
+		"GET findings": operators((*visit).findings),
+		"GET action":   operators((*visit).definition),
+		"GET try":      operators((*visit).tryForm),
+		"POST try":     operators((*visit).try),
+		"GET view":     operators((*visit).view),
+		"GET who":      operators((*visit).grid),
+		"GET why":      operators((*visit).why),
+		"GET activity": operators((*visit).activity),
+
+		"GET reviews":         signedIn((*visit).reviewList),
+		"GET review":          signedIn((*visit).review),
+		"POST review/approve": signedIn((*visit).approve),
+		"POST review/reject":  signedIn((*visit).reject),
+		"GET requests":        operators((*visit).requestList),
+		"GET calls":           operators((*visit).callList),
+		"POST calls/retry":    operators((*visit).retryCall),
+		"POST calls/dismiss":  operators((*visit).dismissCall),
+
+		"GET grants":         signedIn((*visit).grantList),
+		"POST grants/add":    signedIn((*visit).addGrant),
+		"POST grants/revoke": signedIn((*visit).revokeGrant),
+		"GET services":       operators((*visit).serviceList),
+		"POST keys/add":      operators((*visit).addKey),
+		"POST keys/revoke":   operators((*visit).revokeKey),
+		"GET sessions":       operators((*visit).sessionList),
+		"POST sessions/end":  operators((*visit).endSession),
+	}
+}
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; frame-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+var (
+	errNoPage      = fault.New(fault.NotFound, "There is no such page.")
+	errForeignPage = fault.New(fault.Forbidden, "The form was sent by a page of another site, so nothing was changed.")
+)
+
+func (c *console) serve(handle handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cross-Origin-Opener-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+		r.Body = http.MaxBytesReader(w, r.Body, web.MaxBodyBytes)
+
+		v := &visit{console: c, w: w, r: r, ctx: context.WithValue(r.Context(), fromConsole{}, true)}
+		var shown *page
+		err := v.readForm()
+		if err == nil {
+			shown, err = handle(v)
+		}
+		if err != nil {
+			shown = errorPage(fault.From(err))
+		}
+		if shown != nil {
+			v.render(shown)
+		}
+	})
+}

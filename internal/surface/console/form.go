@@ -1,0 +1,187 @@
+package console
+
+import (
+	"cmp"
+	"crypto/rand"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/input"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// control is the part of a form for one field. The action's own check judges what is typed in.
+type control struct {
+	*input.Field
+	// Key is its name in the form, and Widget is an input's type, textarea, json, select, radio,
+	// checkbox, checkboxes or group.
+	Key, Widget string
+	Choices     []string
+	Hint        string
+	// Members are those of a group.
+	Members []*control
+
+	Sent  []string
+	Null  bool
+	Fault string
+
+	// path names the field in a fault.
+	path string
+}
+
+// Text is what was typed in.
+func (c *control) Text() string { return strings.Join(c.Sent[:min(len(c.Sent), 1)], "") }
+
+// Has reports whether a choice was made.
+func (c *control) Has(choice string) bool { return slices.Contains(c.Sent, choice) }
+
+// controlsOf makes the form for some fields, filled with what was sent.
+func controlsOf(fields input.Fields, sent url.Values, prefix string) (controls []*control) {
+	for _, field := range fields {
+		path := prefix + field.Name
+		c := &control{Field: field, Key: "arg." + path, path: path, Choices: choicesOf(field), Hint: hintOf(field)}
+		c.Widget, c.Sent, c.Null = widgetOf(field, c.Choices), sent[c.Key], field.Nullable && sent.Has("null."+c.Key)
+		if c.Widget == "group" {
+			c.Members = controlsOf(field.Fields, sent, path+".")
+		}
+		if len(sent) == 0 && field.Default != nil && slices.Contains([]string{"checkbox", "radio", "range", "color"}, c.Widget) {
+			c.Sent = []string{value.String(field.Default)} // these cannot be left empty to mean the default
+		}
+		controls = append(controls, c)
+	}
+	return controls
+}
+
+func choicesOf(field *input.Field) (choices []string) {
+	if field.Type == input.Array && field.Items != nil && field.Items.Type != input.Array {
+		return choicesOf(&input.Field{Enum: field.Items.Enum})
+	}
+	for _, choice := range field.Enum {
+		choices = append(choices, value.String(choice))
+	}
+	if field.Type == input.Boolean && choices == nil {
+		return []string{"true", "false"}
+	}
+	return choices
+}
+
+// inputTypes are the widgets that are an input element's type.
+var inputTypes = []string{"text", "password", "email", "url", "tel", "search", "number", "range", "color", "date", "time", "month", "week", "datetime-local"}
+
+// widgetOf follows a field's hint where that suits its type.
+func widgetOf(field *input.Field, choices []string) string {
+	switch hint := field.Widget; {
+	case field.Type == input.Array && choices != nil:
+		return "checkboxes"
+	case field.Type == input.Object && !field.Open && len(field.Fields) > 0 && hint != "textarea" && hint != "json":
+		return "group"
+	case slices.Contains([]input.Type{input.Array, input.Object, input.Union, input.JSON}, field.Type):
+		return "json"
+	case field.Type == input.Boolean && hint == "checkbox", choices != nil && hint == "radio":
+		return hint
+	case choices != nil:
+		return "select"
+	case hint == "textarea", slices.Contains(inputTypes, hint):
+		return hint
+	case field.Type == input.Date:
+		return "date"
+	case field.Format == "email", field.Format == "url":
+		return field.Format
+	default:
+		return "text"
+	}
+}
+
+func hintOf(field *input.Field) string {
+	hints := []string{cmp.Or(field.Format, string(field.Type))}
+	add := func(set bool, text string) {
+		if set {
+			hints = append(hints, text)
+		}
+	}
+	if field.Items != nil {
+		hints[0] += " of " + string(field.Items.Type)
+	}
+	add(field.Type == input.Union, field.By+": "+strings.Join(field.Variants.Names(), " or "))
+	add(field.Type == input.Datetime, "as 2026-04-01T12:00:00Z")
+	add(field.Type == input.Bytes, "in base64")
+	add(field.Min != nil, "from "+value.String(field.Min))
+	add(field.Max != nil, "up to "+value.String(field.Max))
+	if field.MaxLength != nil {
+		hints = append(hints, "at most "+strconv.Itoa(*field.MaxLength)+" long")
+	}
+	add(field.Default != nil, "default "+value.String(field.Default))
+	return strings.Join(hints, " · ")
+}
+
+// argumentsOf reads a form. What was left empty is absent. Numbers stay text, which the action parses exactly.
+func argumentsOf(controls []*control) value.Object {
+	arguments := value.Object{}
+	for _, c := range controls {
+		if v := c.value(); v != nil || c.Null {
+			arguments = append(arguments, value.Member{Name: c.Name, Value: v})
+		}
+	}
+	return arguments
+}
+
+func (c *control) value() value.Value {
+	text := strings.ReplaceAll(c.Text(), "\r\n", "\n") // a browser sends each line end so
+	if c.Type != input.String && c.Type != input.Any {
+		text = strings.TrimSpace(text)
+	}
+	switch {
+	case c.Null:
+		return nil
+	case c.Widget == "checkbox":
+		return value.Bool(text == "true")
+	case c.Widget == "checkboxes" && (len(c.Sent) > 0 || c.Required):
+		return value.Texts(c.Sent)
+	case c.Widget == "group":
+		if members := argumentsOf(c.Members); len(members) > 0 || c.Required {
+			return members
+		}
+		return nil
+	case c.Widget == "datetime-local" && len(text) == len("2026-04-01T12:00"):
+		return value.Text(text + ":00")
+	case c.Type == input.Any && strings.IndexAny(text, "{[") == 0:
+		if parsed, err := value.Parse([]byte(text)); err == nil {
+			return parsed
+		}
+	}
+	return value.TextOrNull(text)
+}
+
+// each visits every control, at any depth, a group before its members.
+func each(controls []*control, visit func(*control)) {
+	for _, c := range controls {
+		visit(c)
+		each(c.Members, visit)
+	}
+}
+
+// blame puts each fault of the arguments beside its field.
+func blame(controls []*control, faults []fault.Field) {
+	each(controls, func(c *control) {
+		for _, f := range faults {
+			switch rest, below := strings.CutPrefix(f.Name, c.path); {
+			case below && rest == "":
+				c.Fault = strings.TrimSpace(c.Fault + " " + f.Message)
+			case below && c.Members == nil && strings.ContainsAny(rest[:1], ".["):
+				c.Fault = strings.TrimSpace(c.Fault + " " + f.Name + " " + f.Message)
+			}
+		}
+	})
+}
+
+// renewKey gives an operation's form a request key that is unused.
+func renewKey(controls []*control) {
+	for _, c := range controls {
+		if c.Name == "request_key" {
+			c.Sent = []string{rand.Text()}
+		}
+	}
+}

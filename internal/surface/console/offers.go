@@ -1,0 +1,140 @@
+package console
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/fault"
+)
+
+// offer is an action at one of the places where it can be called.
+type offer struct {
+	*action.Action
+	// ID names the offer in an address. Title is the action's name, or a route's method and path.
+	ID, Title string
+	// Place is the path of its MCP server, REST, or empty if nothing offers it.
+	Place string
+	// Closed says why no user can call it there. The console must not be a way around that.
+	Closed string
+
+	server *action.Server
+	via    caller.Via
+	// previews says that the action can tell what it would do, and write nothing.
+	previews bool
+	// text is what a search looks at.
+	text string
+}
+
+// KindName is the offer's kind as the pages word it.
+func (o *offer) KindName() string {
+	if o.Kind == action.View {
+		return "view"
+	}
+	return string(o.Kind)
+}
+
+const restPlace = "REST"
+
+var kinds = []string{"tool", "resource", "view", "prompt", "route"}
+
+type offers struct {
+	all  []*offer
+	byID map[string]*offer
+	// servers are those of MCP, the main one first.
+	servers []serverCard
+}
+
+type serverCard struct {
+	*action.Server
+	Place string
+}
+
+func offersOf(options Options) offers {
+	all, offered := offers{byID: map[string]*offer{}}, map[*action.Action]bool{}
+	add := func(o *offer, scope string) {
+		o.Title = cmp.Or(o.Title, o.Name)
+		o.ID, o.text = o.KindName()+":"+scope+o.Title, strings.ToLower(o.Title+" "+o.Name+" "+o.URI+" "+o.Description)
+		if all.byID[o.ID] == nil {
+			all.all, all.byID[o.ID], offered[o.Action] = append(all.all, o), o, true
+		}
+	}
+	for _, server := range append([]*action.Server{options.Catalog.Main}, options.Catalog.Named...) {
+		if options.MCPPath == "" {
+			break
+		}
+		place, scope, closed := options.MCPPath, "", ""
+		if server.Name != "" {
+			place, scope = place+"/"+server.Name, server.Name+"/"
+		}
+		if options.Sessions.Issuer(server.Name) != nil {
+			closed = "Only the sessions of this server can call it."
+		}
+		all.servers = append(all.servers, serverCard{server, place})
+		for _, a := range slices.Concat(server.Tools, server.Resources, server.Prompts) {
+			add(&offer{Action: a, Place: place, Closed: closed, server: server, via: caller.ViaMCP, previews: isOperation(options, a)}, scope)
+		}
+	}
+	byPath := func(a, b action.Route) int { return strings.Compare(a.Path, b.Path) }
+	for _, route := range slices.SortedStableFunc(slices.Values(options.Catalog.Routes), byPath) {
+		asRoute := *route.Action
+		asRoute.Kind, offered[route.Action] = action.Endpoint, true
+		o := &offer{Action: &asRoute, Title: route.Method + " " + route.Path, Place: restPlace, via: caller.ViaREST, previews: route.Keyed}
+		if route.Identify != nil {
+			o.Closed = "Only a service can call it, with its key."
+		}
+		add(o, "")
+	}
+	for _, a := range options.Catalog.Actions {
+		if !offered[a] {
+			add(&offer{Action: a, Closed: "It is declared, but not offered under its own name.", via: caller.ViaMCP}, "-/")
+		}
+	}
+	return all
+}
+
+func isOperation(options Options, a *action.Action) bool {
+	if options.Operations == nil {
+		return false
+	}
+	op := options.Operations.Find(a.Name)
+	return op != nil && op.Tool == a
+}
+
+// offer is the one that the address names.
+func (v *visit) offer() (*offer, error) {
+	if o := v.offers.byID[v.r.URL.Query().Get("id")]; o != nil {
+		return o, nil
+	}
+	return nil, fault.New(fault.NotFound, "The app has no such action. It may have been renamed or removed.")
+}
+
+// as is a caller as the offer's own surface would present it.
+func (o *offer) as(who *caller.Caller) *caller.Caller {
+	there := *who
+	there.Via = o.via
+	return &there
+}
+
+// filter chooses among the offers.
+type filter struct {
+	Search, Kind, Place string
+	Kinds, Places       []string
+}
+
+func (v *visit) filtered() (chosen []*offer, f filter) {
+	f = filter{Search: v.field("q"), Kind: v.field("kind"), Place: v.field("place"), Kinds: kinds}
+	for _, server := range v.offers.servers {
+		f.Places = append(f.Places, server.Place)
+	}
+	f.Places = append(f.Places, restPlace)
+	search := strings.ToLower(f.Search)
+	for _, o := range v.offers.all {
+		if (f.Kind == "" || f.Kind == o.KindName()) && (f.Place == "" || f.Place == o.Place) && strings.Contains(o.text, search) {
+			chosen = append(chosen, o)
+		}
+	}
+	return chosen, f
+}

@@ -1,0 +1,73 @@
+package console
+
+import (
+	"maps"
+	"net/url"
+	"strconv"
+
+	"github.com/tranquil/tranquil/internal/action"
+)
+
+const pageSize = 50
+
+// list is one page of a list. An address is empty where there is no such page.
+type list[T any] struct {
+	Items                 []T
+	First, Previous, Next string
+	// Range says which items these are, where their number is known.
+	Range string
+}
+
+// here is the address of a list with the visitor's query, and one more value in it.
+func (v *visit) here(path, name, text string) string {
+	query := url.Values{}
+	maps.Copy(query, v.r.URL.Query())
+	query.Del("done")
+	if query.Del(name); text != "" {
+		query.Set(name, text)
+	}
+	return v.hrefWith(path, query)
+}
+
+func (v *visit) pageNumber() int {
+	number, _ := strconv.ParseInt(v.field("page"), 10, 32) // what is no number is the first page
+	return max(int(number), 1)
+}
+
+func numbered[T any](v *visit, path string, items []T, number int, more bool) list[T] {
+	l := list[T]{Items: items}
+	if number > 1 {
+		l.Previous = v.here(path, "page", strconv.Itoa(number-1))
+	}
+	if more {
+		l.Next = v.here(path, "page", strconv.Itoa(number+1))
+	}
+	return l
+}
+
+// paged cuts the page that the visitor asks for out of a list in memory.
+func paged[T any](v *visit, path string, all []T) list[T] {
+	number := min(v.pageNumber(), max(len(all)-1, 0)/pageSize+1)
+	start, end := (number-1)*pageSize, min(number*pageSize, len(all))
+	l := numbered(v, path, all[start:end], number, end < len(all))
+	if len(all) > pageSize {
+		l.Range = strconv.Itoa(start+1) + "–" + strconv.Itoa(end) + " of " + strconv.Itoa(len(all))
+	}
+	return l
+}
+
+// fetchList gets a page from an action that gives {data, next}.
+func fetchList[T any](v *visit, path string, a *action.Action) (list[T], error) {
+	result, err := fetch[struct {
+		Data []T
+		Next string
+	}](v, a, v.fields("after"))
+	l := list[T]{Items: result.Data}
+	if result.Next != "" {
+		l.Next = v.here(path, "after", result.Next)
+	}
+	if v.field("after") != "" {
+		l.First = v.here(path, "after", "")
+	}
+	return l, err
+}

@@ -1,0 +1,118 @@
+package console
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/fault"
+)
+
+const (
+	activitySize = 5000
+	// maxLabelBytes bounds what a caller's own texts can take of the buffer.
+	maxLabelBytes = 200
+)
+
+// Activity keeps a replica's latest calls. Like the audit log, it has no argument, result or token.
+// The zero value is empty, and one value may outlive many catalogs.
+type Activity struct {
+	mu     sync.Mutex
+	events []event
+	// oldest is where the next event goes, once the buffer is full.
+	oldest int
+}
+
+type event struct {
+	At   time.Time
+	Took time.Duration
+	// Outcome is ok or the code of a fault.
+	Action, Caller, Via, Outcome, Missing, RequestID string
+
+	tenant string
+}
+
+const outcomeOK = "ok"
+
+// Watch has the calls of a catalog recorded, and the tokens that it refuses. The catalog must not be in use yet.
+func (a *Activity) Watch(catalog *action.Catalog) {
+	catalog.Pipeline.Observers = append(catalog.Pipeline.Observers, a.observe)
+	for _, server := range append([]*action.Server{catalog.Main}, catalog.Named...) {
+		server.Identify = a.watchIdentify(server.Identify)
+	}
+	for i, route := range catalog.Routes {
+		if route.Identify != nil {
+			catalog.Routes[i].Identify = a.watchIdentify(route.Identify)
+		}
+	}
+}
+
+func (a *Activity) watchIdentify(identify action.Identify) action.Identify {
+	return func(ctx context.Context, credentials caller.Credentials) (*caller.Caller, error) {
+		started := time.Now()
+		who, err := identify(ctx, credentials)
+		if err != nil {
+			a.add(event{Action: "sign-in", Caller: "unknown", Via: string(credentials.Via), Took: time.Since(started)}, fault.From(err))
+		}
+		return who, err
+	}
+}
+
+func (a *Activity) observe(ctx context.Context, called *action.Action, call *action.Call) (context.Context, func(action.Outcome)) {
+	return ctx, func(outcome action.Outcome) {
+		who := call.Caller
+		e := event{Action: called.Name, Caller: label(nameOf(who)), Via: string(who.Via), Took: outcome.Duration, RequestID: call.RequestID, tenant: label(who.Tenant)}
+		if ctx.Value(fromConsole{}) != nil {
+			if e.Via = "console"; outcome.Failure == nil && called.ReadOnly && called.Facts.Origin == "builtin" {
+				return // looking at the console is not activity
+			}
+		}
+		a.add(e, outcome.Failure)
+	}
+}
+
+func nameOf(who *caller.Caller) string {
+	switch {
+	case who.User != nil:
+		return "user:" + who.User.Subject
+	case who.Session != nil:
+		return "session:" + who.Session.ID
+	case who.Service != "":
+		return "service:" + who.Service
+	default:
+		return "anonymous"
+	}
+}
+
+func label(text string) string {
+	if len(text) <= maxLabelBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxLabelBytes], "") + "…"
+}
+
+func (a *Activity) add(e event, failure *fault.Error) {
+	if e.Outcome = outcomeOK; failure != nil {
+		e.Outcome, e.Missing = string(failure.Code), label(failure.Missing)
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if e.At = time.Now(); len(a.events) < activitySize {
+		a.events = append(a.events, e)
+		return
+	}
+	a.events[a.oldest], a.oldest = e, (a.oldest+1)%activitySize
+}
+
+// latest gives the events of a tenant, or with none of all, newest first.
+func (a *Activity) latest(tenant string) []event {
+	a.mu.Lock()
+	events := slices.Concat(a.events[a.oldest:], a.events[:a.oldest])
+	a.mu.Unlock()
+	slices.Reverse(events)
+	return slices.DeleteFunc(events, func(e event) bool { return tenant != "" && e.tenant != tenant })
+}

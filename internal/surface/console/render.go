@@ -1,0 +1,182 @@
+package console
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+//go:embed templates assets
+var files embed.FS
+
+// page is what a template is given. Signed out, it holds nothing of the app.
+type page struct {
+	// section is the entry of the menu under which the page lies.
+	template, section string
+
+	Title string
+	// Data has a type of its own for each template.
+	Data    any
+	Failure *fault.Error
+
+	Base, App, User, Notice string
+	Menu                    []menuEntry
+}
+
+// notices are what a page says after a change. An address names one, and so cannot make up its text.
+var notices = map[string]string{
+	"ended":      "Your sign-in has ended. Sign in again.",
+	"signed-out": "You are signed out.",
+	"approved":   "The request is approved, and has taken effect.",
+	"refused":    "The operation now refuses the request, so it has been rejected. Nothing was written.",
+	"rejected":   "The request is rejected.",
+	"retried":    "The call is being tried again.",
+	"dismissed":  "The call is dismissed.",
+	"granted":    "The role is granted.",
+	"revoked":    "The grant is revoked. No later call has it.",
+	"key-gone":   "The key is revoked.",
+	"over":       "The session has ended.",
+}
+
+func errorPage(failure *fault.Error) *page {
+	return &page{template: "error", Title: http.StatusText(failure.Code.Status()), Failure: failure}
+}
+
+// templates holds each page, joined with the layout and the parts that pages share.
+var templates = sync.OnceValue(func() map[string]*template.Template {
+	functions := template.FuncMap{"json": indented, "text": value.String, "when": when, "tone": tone, "ms": milliseconds, "words": words, "table": tableOfRecord}
+	shared := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "templates/layout.html", "templates/parts.html"))
+	names, _ := fs.Glob(files, "templates/pages/*.html") // the pattern is well formed
+	all := map[string]*template.Template{}
+	for _, name := range names {
+		all[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(shared.Clone()).ParseFS(files, name))
+	}
+	return all
+})
+
+func (v *visit) render(p *page) {
+	p.Base, p.Notice = v.base, notices[v.r.URL.Query().Get("done")]
+	if v.who != nil {
+		p.App, p.User, p.Menu = v.Catalog.Name, cmp.Or(v.who.User.LoginID, v.who.User.Subject), v.menu(p.section)
+	}
+	var html bytes.Buffer
+	if err := templates()[p.template].Execute(&html, p); err != nil {
+		v.Catalog.Pipeline.Log.ErrorContext(v.ctx, "a page of the console failed", "page", p.template, "cause", err.Error())
+		http.Error(v.w, "The page failed. The cause is in the server's log.", http.StatusInternalServerError)
+		return
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	if p.Failure != nil {
+		if !p.Failure.Code.IsRefusal() && p.Failure.Cause != nil {
+			v.Catalog.Pipeline.Log.ErrorContext(v.ctx, "a page of the console failed", "page", p.template, "cause", p.Failure.Cause.Error())
+		}
+		v.w.WriteHeader(p.Failure.Code.Status())
+	}
+	_, _ = html.WriteTo(v.w) // a visitor who has left cannot be told
+}
+
+func serveAsset(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "max-age=300")
+	http.ServeFileFS(w, r, files, "assets/"+r.PathValue("name"))
+}
+
+type menuEntry struct {
+	// Group heads this entry and those after it.
+	Group, Label, Path string
+	Current            bool
+}
+
+// menu lists the pages that are open to the visitor, and that the app has a use for.
+func (v *visit) menu(section string) (menu []menuEntry) {
+	operator := v.notOperator == nil
+	add := func(open bool, group, label, path string) {
+		if slices.ContainsFunc(menu, func(earlier menuEntry) bool { return earlier.Group == group }) {
+			group = ""
+		}
+		if open {
+			menu = append(menu, menuEntry{Group: group, Label: label, Path: path, Current: path == section})
+		}
+	}
+	add(operator, "", "Overview", "")
+	add(operator, "What it can do", "Catalog", "catalog")
+	add(operator, "What it can do", "Who can do what", "who")
+	add(v.seesReviews(), "What it did", "Reviews", "reviews")
+	add(operator && v.Desk.ListRequests != nil, "What it did", "Requests", "requests")
+	add(operator, "What it did", "Activity", "activity")
+	add(v.mayGrant(), "Access", "Grants", "grants")
+	add(v.passes(v.Desk.ListServices), "Access", "Services", "services")
+	add(v.passes(v.Desk.ListSessions), "Access", "Sessions", "sessions")
+	add(true, "You", "Account", "account")
+	return menu
+}
+
+func indented(v value.Value) string { return indent(value.AppendJSON(nil, v)) }
+
+// indent keeps each number's own digits. Text that is not JSON stays as it is.
+func indent(encoded []byte) string {
+	var out bytes.Buffer
+	if json.Indent(&out, encoded, "", "  ") != nil {
+		return string(encoded)
+	}
+	return out.String()
+}
+
+type moment struct{ Exact, Relative string }
+
+// when words a time by its distance from now.
+func when(at time.Time) moment {
+	distance := time.Until(at)
+	var amount string
+	switch length := distance.Abs(); {
+	case length < time.Minute:
+		amount = fmt.Sprintf("%.0f s", length.Seconds())
+	case length < 100*time.Minute:
+		amount = fmt.Sprintf("%.0f min", length.Minutes())
+	case length < 48*time.Hour:
+		amount = fmt.Sprintf("%.0f h", length.Hours())
+	default:
+		amount = fmt.Sprintf("%.0f days", length.Hours()/24)
+	}
+	if distance > 0 {
+		return moment{at.UTC().Format(time.RFC3339), "in " + amount}
+	}
+	return moment{at.UTC().Format(time.RFC3339), amount + " ago"}
+}
+
+func milliseconds(d time.Duration) string {
+	if d >= 10*time.Millisecond {
+		return fmt.Sprintf("%.0f ms", d.Seconds()*1000)
+	}
+	return fmt.Sprintf("%.2g ms", d.Seconds()*1000)
+}
+
+func words(name string) string { return strings.ReplaceAll(name, "_", " ") }
+
+// tone is the class that colours a word. The word itself always says as much.
+func tone(word string) string {
+	switch word {
+	case "ok", "allowed", "accepted", "accepted_result_omitted", "approved", "delivered", "published", "managed", "live", "create":
+		return "good"
+	case "pending", "pending_review", "queued", "unverified", "warning", "extended", "writes", "update",
+		"forbidden", "unauthenticated", "not_verified", "not_found", "invalid_arguments", "conflict", "tool_changed", "too_large", "rate_limited":
+		return "wary"
+	case "rejected", "refused", "failed", "unknown", "error", "advanced", "delete", "internal", "unavailable", "timeout":
+		return "bad"
+	default:
+		return ""
+	}
+}

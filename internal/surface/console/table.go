@@ -1,0 +1,89 @@
+package console
+
+import (
+	"slices"
+
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// maxCells bounds the table of a result. The JSON beside it is always whole.
+const maxCells = 5000
+
+// table lays out rows, or with no Columns the names and values of one record.
+type table struct {
+	Columns []string
+	Rows    [][]cell
+	// Omitted counts the rows that there was no room for.
+	Omitted int
+}
+
+type cell struct {
+	Text string
+	Null bool
+}
+
+func cellOf(v value.Value) cell { return cell{Text: value.String(v), Null: v == nil} }
+
+// tableOfResult shows the first list of records in a result, or else the result as one record.
+func tableOfResult(v value.Value) *table {
+	object, _ := v.(value.Object)
+	if record, isRecord := object.Get("data").(value.Object); isRecord {
+		return tableOfRecord(record)
+	}
+	for _, member := range append(object, value.Member{Value: v}) {
+		if rows, isList := member.Value.(value.List); isList && !slices.ContainsFunc(rows, isScalar) {
+			return tableOfRows(rows)
+		}
+	}
+	if len(object) == 0 {
+		return nil
+	}
+	return tableOfRecord(object)
+}
+
+func isScalar(v value.Value) bool {
+	_, isObject := v.(value.Object)
+	return !isObject
+}
+
+func tableOfRecord(record value.Object) *table {
+	t := &table{}
+	for _, member := range record {
+		t.Rows = append(t.Rows, []cell{{Text: member.Name}, cellOf(member.Value)})
+	}
+	return t
+}
+
+func tableOfRows(rows value.List) *table {
+	t := &table{}
+	shown := 0
+	for ; shown < len(rows) && shown*len(t.Columns) < maxCells; shown++ {
+		for _, member := range rows[shown].(value.Object) {
+			if !slices.Contains(t.Columns, member.Name) {
+				t.Columns = append(t.Columns, member.Name)
+			}
+		}
+	}
+	for _, row := range rows[:shown] {
+		cells := make([]cell, len(t.Columns))
+		for i, name := range t.Columns {
+			if v, present := row.(value.Object).Lookup(name); present {
+				cells[i] = cellOf(v)
+			}
+		}
+		t.Rows = append(t.Rows, cells)
+	}
+	if t.Omitted = len(rows) - shown; t.Columns == nil {
+		t.Rows = nil
+	}
+	return t
+}
+
+// record is a JSON object whose members keep their order, and whose numbers their digits.
+type record struct{ value.Object }
+
+func (r *record) UnmarshalJSON(data []byte) error {
+	parsed, err := value.Parse(data)
+	r.Object, _ = parsed.(value.Object)
+	return err
+}

@@ -1,0 +1,130 @@
+package console
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/surface/web"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// visit is one request for a page.
+type visit struct {
+	*console
+	w   http.ResponseWriter
+	r   *http.Request
+	ctx context.Context
+
+	// who is nil until the visitor is known to be signed in.
+	who   *caller.Caller
+	until time.Time
+	// notOperator is why who does not pass console.policy, or nil.
+	notOperator error
+}
+
+// fromConsole marks the context of a call that the console makes.
+type fromConsole struct{}
+
+func (v *visit) readForm() error {
+	err := v.r.ParseForm()
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return fault.New(fault.TooLarge, "The form is larger than %d bytes.", web.MaxBodyBytes)
+	} else if err != nil {
+		return fault.New(fault.InvalidArguments, "The form or the address cannot be read.")
+	}
+	return nil
+}
+
+// field is a value of the form or the query, without the space that a paste leaves around it.
+func (v *visit) field(name string) string { return strings.TrimSpace(v.r.Form.Get(name)) }
+
+// fields are arguments for an action. Those that were left empty are absent.
+func (v *visit) fields(names ...string) (arguments value.Object) {
+	for _, name := range names {
+		if text := v.field(name); text != "" {
+			arguments.Set(name, value.Text(text))
+		}
+	}
+	return arguments
+}
+
+// href is the address of a page, with a query of names and values. Empty values are left out.
+func (c *console) href(path string, pairs ...string) string {
+	query := url.Values{}
+	for i := 0; i+1 < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			query.Set(pairs[i], pairs[i+1])
+		}
+	}
+	return c.hrefWith(path, query)
+}
+
+func (c *console) hrefWith(path string, query url.Values) string {
+	if len(query) == 0 {
+		return c.base + path
+	}
+	return c.base + path + "?" + query.Encode()
+}
+
+func (v *visit) redirect(to string) (*page, error) {
+	http.Redirect(v.w, v.r, to, http.StatusSeeOther)
+	return nil, nil
+}
+
+// run calls an action as the visitor.
+func (v *visit) run(a *action.Action, call *action.Call) ([]byte, error) {
+	if a == nil {
+		return nil, errNoPage
+	}
+	if call.Caller == nil {
+		call.Caller = v.who
+	}
+	call.RequestID, call.TraceParent = web.RequestID(v.r), web.TraceParent(v.r)
+	result, failure := v.Catalog.Pipeline.Run(v.ctx, a, call, nil)
+	if failure != nil {
+		return nil, failure
+	}
+	return result, nil
+}
+
+// refuse turns the visitor away through the pipeline, so that the audit log has it.
+func (v *visit) refuse(why error) error {
+	_, path, _ := strings.Cut(v.r.Pattern, Path)
+	_, err := v.run(&action.Action{Name: "console." + path, Kind: action.Endpoint, ReadOnly: true, Gate: func(*caller.Caller) error { return why }}, &action.Call{})
+	return err
+}
+
+// fetch calls an action, and decodes its result.
+func fetch[T any](v *visit, a *action.Action, arguments value.Object) (result T, err error) {
+	encoded, err := v.run(a, &action.Call{Arguments: arguments})
+	if err == nil {
+		err = json.Unmarshal(encoded, &result)
+	}
+	return result, err
+}
+
+// change calls an action, and goes on to a page that says what was done. If the call fails, the
+// page that the visitor came from is shown again with the reason.
+func (v *visit) change(a *action.Action, arguments value.Object, next string, from handler) (*page, error) {
+	if _, err := v.run(a, &action.Call{Arguments: arguments}); err != nil {
+		return v.again(from, err)
+	}
+	return v.redirect(next)
+}
+
+func (v *visit) again(from handler, failure error) (*page, error) {
+	shown, err := from(v)
+	if err != nil || shown == nil {
+		return nil, failure
+	}
+	shown.Failure = fault.From(failure)
+	return shown, nil
+}
