@@ -43,6 +43,8 @@ type Options struct {
 	Code custom.Code
 	// Watches prepares for AwaitEdit, and lets clients listen for reloads.
 	Watches bool
+	// Console, if set, serves the console.
+	Console *Console
 	// Transport, if set, carries the external calls of operations in place of the network.
 	Transport http.RoundTripper
 

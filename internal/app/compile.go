@@ -34,6 +34,7 @@ type Loaded struct {
 	Findings []lint.Finding
 
 	accessState
+	consoleState
 	operationsState
 	serversState
 
@@ -86,6 +87,7 @@ func compile(ctx context.Context, s *settings.Settings, engine db.Engine, option
 	c.loadGoTools(ctx)
 	c.linkViews()
 	c.loadServers(ctx)
+	c.loadConsole(ctx)
 	c.finishCatalog()
 	c.Findings = findings.List()
 	return c.Loaded, nil

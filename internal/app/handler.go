@@ -46,6 +46,7 @@ func (a *App) newMux(loaded *Loaded, address string) *http.ServeMux {
 	if loaded.Settings.ServesMCP() {
 		mcp.Register(mux, loaded.Catalog, options)
 	}
+	a.registerConsole(mux, loaded, address)
 	rest.Register(mux, loaded.Catalog, rest.Options{PublicURL: options.PublicURL, Version: options.Version, AllowedOrigins: options.AllowedOrigins})
 	return mux
 }

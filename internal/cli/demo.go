@@ -56,7 +56,7 @@ func (p *program) demo(cmd *cobra.Command, listener *listener) (err error) {
 		return err
 	}
 	options := p.options(cmd, app.Migrate)
-	options.Watches = true
+	options.Watches, options.Console = true, newConsole()
 	options.LookupEnv = func(string) (string, bool) { return "", false } // the demo must never find a real database or secret
 	var findings lint.Findings
 	a, err := app.Open(ctx, options, &findings)
@@ -70,7 +70,11 @@ func (p *program) demo(cmd *cobra.Command, listener *listener) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := demoWelcome.Execute(cmd.OutOrStdout(), welcome{URL: listener.url, Dir: p.dir, Tokens: tokens}); err != nil {
+	link, err := consoleLink(ctx, a.Current(), demo.Owner, listener.url, demo.Owner.TTL)
+	if err != nil {
+		return err
+	}
+	if err := demoWelcome.Execute(cmd.OutOrStdout(), welcome{URL: listener.url, Dir: p.dir, Console: link, Tokens: tokens}); err != nil {
 		return err
 	}
 	return listener.serve(ctx, a, options.Log)
@@ -78,7 +82,7 @@ func (p *program) demo(cmd *cobra.Command, listener *listener) (err error) {
 
 type welcome struct {
 	demo.Tokens
-	URL, Dir string
+	URL, Dir, Console string
 }
 
 var demoWelcome = template.Must(template.New("").Parse(`
@@ -104,6 +108,10 @@ The owner's token sees both stores, and can approve refunds:
 A support agent's session sees one customer for 30 minutes, and can ask for a refund, at {{.URL}}/mcp/support
 
   {{.Session}}
+
+Open the console as the owner. The link works once, and any of the users' tokens signs in too:
+
+  {{.Console}}
 
 REST is described at {{.URL}}/openapi.json
 

@@ -74,6 +74,7 @@ func newRoot(p *program) *cobra.Command {
 	_ = root.MarkPersistentFlagDirname("app") // fails only for a flag that does not exist
 	root.AddCommand(
 		p.callCommand(),
+		p.consoleLinkCommand(),
 		p.demoCommand(),
 		p.explainCommand(),
 		p.governCommand(),

@@ -8,13 +8,14 @@ import (
 
 	"github.com/tranquil/tranquil/internal/app"
 	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/surface/console"
 )
 
 const defaultAddress = "127.0.0.1:8080"
 
 type serveFlags struct {
-	address, server         string
-	stdio, noMigrate, watch bool
+	address, server                  string
+	stdio, noMigrate, watch, console bool
 }
 
 func (p *program) serveCommand() *cobra.Command {
@@ -29,9 +30,11 @@ func (p *program) serveCommand() *cobra.Command {
 	flags.StringVar(&f.address, "addr", defaultAddress, "the `host:port` to listen on")
 	flags.BoolVar(&f.noMigrate, "no-migrate", false, "change nothing in the database at start, and refuse one that is behind")
 	flags.BoolVar(&f.watch, "watch", false, "reload whenever one of the app's files is saved")
+	flags.BoolVar(&f.console, "console", false, "serve the web console at "+console.Path)
 	flags.BoolVar(&f.stdio, "stdio", false, "serve MCP on standard input and output, as the caller whose token is in TRANQUIL_TOKEN")
 	flags.StringVar(&f.server, "server", "", "with --stdio, the `name` of the server to serve")
 	cmd.MarkFlagsMutuallyExclusive("stdio", "addr")
+	cmd.MarkFlagsMutuallyExclusive("stdio", "console")
 	return cmd
 }
 
@@ -41,6 +44,9 @@ func (p *program) serve(cmd *cobra.Command, f serveFlags) (err error) {
 	}
 	options := p.options(cmd, app.Migrate)
 	options.Watches = f.watch
+	if f.console {
+		options.Console = newConsole()
+	}
 	if f.noMigrate {
 		options.Changes = app.ChangeNothing
 	}
@@ -61,6 +67,9 @@ func (p *program) serve(cmd *cobra.Command, f serveFlags) (err error) {
 	listener, err := listen(cmd.Context(), f.address)
 	if err != nil {
 		return err
+	}
+	if f.console {
+		options.Log.Info("the console is on; `tranquil console-link` signs you in", "url", listener.url+console.Path)
 	}
 	return listener.serve(cmd.Context(), a, options.Log)
 }

@@ -36,6 +36,7 @@ type Settings struct {
 	Governance   Governance                           `yaml:"governance" doc:"What tranquil govern demands."`
 	Integrations yamlfile.Map[outbox.IntegrationDecl] `yaml:"integrations" doc:"The systems that operations may call, by name."`
 	Operations   operation.Settings                   `yaml:"operations" doc:"What holds for all operations."`
+	Console      Console                              `yaml:"console" doc:"The web console, and the mount builtin:ops."`
 
 	// File is where the settings were read.
 	File yamlfile.File
