@@ -83,6 +83,7 @@ func newRoot(p *program) *cobra.Command {
 		p.migrateCommand(),
 		p.schemaCommand(),
 		p.serveCommand(),
+		p.testCommand(),
 		p.tokenCommand(),
 	)
 	root.AddCommand(p.accessCommands()...)

@@ -75,7 +75,7 @@ func (o *Outbox) send(ctx context.Context, to *Integration, call *Call) answer {
 }
 
 func (in *Integration) request(ctx context.Context, call *Call) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, in.address(call.Path), strings.NewReader(call.Body))
+	request, err := http.NewRequestWithContext(context.WithValue(ctx, callKey{}, call), http.MethodPost, in.address(call.Path), strings.NewReader(call.Body))
 	if err != nil {
 		return nil, err
 	}
