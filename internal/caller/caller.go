@@ -52,6 +52,8 @@ type Session struct {
 	ID      string
 	Server  string
 	Service string
+	// Resource is the type of its object.
+	Resource string
 	// Object is the key of the object that it acts for. It is null until the session is verified.
 	Object  value.Value
 	Channel string

@@ -92,6 +92,20 @@ func Serve(tb testing.TB, d *dbtest.Database, files Files) *Server {
 // ServeOptions is Serve for options that a test has changed.
 func ServeOptions(tb testing.TB, options app.Options) *Server {
 	tb.Helper()
+	s := ServeIdle(tb, options)
+	ctx, stop := context.WithCancel(context.Background())
+	var workers sync.WaitGroup
+	workers.Go(func() { s.RunWorkers(ctx) })
+	tb.Cleanup(func() {
+		stop()
+		workers.Wait()
+	})
+	return s
+}
+
+// ServeIdle serves an app without its workers, for a test that says itself when their work is done.
+func ServeIdle(tb testing.TB, options app.Options) *Server {
+	tb.Helper()
 	s := &Server{tb: tb}
 	if !options.Log.Enabled(tb.Context(), slog.LevelError) {
 		options.Log = slog.New(slog.NewJSONHandler(&s.log, nil))
@@ -104,12 +118,7 @@ func ServeOptions(tb testing.TB, options app.Options) *Server {
 		tb.Fatal(err)
 	}
 	s.Handler = s.App.Handler(Address)
-	ctx, stop := context.WithCancel(context.Background())
-	var workers sync.WaitGroup
-	workers.Go(func() { s.RunWorkers(ctx) })
 	tb.Cleanup(func() {
-		stop()
-		workers.Wait()
 		if err := s.Close(); err != nil {
 			tb.Error(err)
 		}

@@ -51,8 +51,11 @@ func (i *Issuer) Identify(ctx context.Context, credentials caller.Credentials) (
 
 func (i *Issuer) callerOf(id, channel string, issued access.Issued, now time.Time) *caller.Caller {
 	return &caller.Caller{
-		Session: &caller.Session{ID: id, Server: i.server, Service: i.terms.Service.Name, Object: issued.Object, Channel: channel, Contracts: i.current},
-		Tenant:  issued.Tenant, Grants: issued.Grants, Via: caller.ViaMCP, Locale: i.env.Locale(""), Now: now,
+		Session: &caller.Session{
+			ID: id, Server: i.server, Service: i.terms.Service.Name, Resource: i.terms.Role.On.Name, Object: issued.Object,
+			Channel: channel, Contracts: i.current,
+		},
+		Tenant: issued.Tenant, Grants: issued.Grants, Via: caller.ViaMCP, Locale: i.env.Locale(""), Now: now,
 	}
 }
 

@@ -3,7 +3,7 @@ package operation
 import (
 	"context"
 	"errors"
-	"regexp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +16,6 @@ import (
 	"github.com/tranquil/tranquil/internal/declare/statement"
 	"github.com/tranquil/tranquil/internal/declare/step"
 	"github.com/tranquil/tranquil/internal/lang/expr"
-	"github.com/tranquil/tranquil/internal/lint"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -24,8 +23,9 @@ const replyName = "reply"
 
 // call is a compiled entry of `calls:`.
 type call struct {
-	id, integration, path string
-	when, body            *expr.Expr
+	id, integration string
+	path            path
+	when, body      *expr.Expr
 
 	publish     step.Steps
 	stepsDigest string
@@ -33,14 +33,12 @@ type call struct {
 	stepsText string
 }
 
-var callPath = regexp.MustCompile(`^(/([A-Za-z0-9._~!$&'()*+,;=:@-]|%[0-9A-Fa-f]{2})+)*/?(\?([A-Za-z0-9._~!$&'()*+,;=:@/-]|%[0-9A-Fa-f]{2})*)?$`)
-
 func (c *compiler) compileCalls(ctx context.Context, parts *step.Compiler) {
 	trees, _ := c.tree.Entries.Get("calls")
 	for i, decl := range c.decl.Calls {
 		c.checkCall(decl)
 		compiled := &call{
-			id: decl.ID.Value, integration: decl.Integration.Value, path: decl.Path.Value,
+			id: decl.ID.Value, integration: decl.Integration.Value, path: compilePath(decl.Path, parts),
 			when: parts.Expr(decl.When), body: parts.Tree(decl.Body),
 		}
 		var statements []*statement.Statement
@@ -51,31 +49,17 @@ func (c *compiler) compileCalls(ctx context.Context, parts *step.Compiler) {
 		}
 		c.calls = append(c.calls, compiled)
 		c.facts.Waivers = append(c.facts.Waivers, action.Waiver{
-			Kind: action.ExternalCall, Reason: strings.TrimSpace(compiled.integration + " " + compiled.path), Pos: decl.Integration.Pos,
+			Kind: action.ExternalCall, Reason: strings.TrimSpace(compiled.integration + " " + decl.Path.Value), Pos: decl.Integration.Pos,
 		})
 	}
 }
 
-// compilePublish holds the steps' SQL to the same lint as any other, so that a raw write to a model
-// still takes a reason. What runs is compiled again with no guard: the app's authority sees every row.
+// compilePublish takes a copy of the compiler, so that one call's names are not in the scope of the next.
 func compilePublish(ctx context.Context, parts step.Compiler, decls []step.Decl) (step.Steps, []*statement.Statement) {
 	parts.AsApp, parts.Statements = true, nil
 	parts.Declare(replyName, value.Type{})
-	linted := parts
-	steps := linted.Steps(ctx, decls)
-	if len(linted.Statements) == 0 {
-		return steps, nil
-	}
-	decls = slices.Clone(decls)
-	for i := range decls {
-		if decls[i].SQL != nil {
-			sql := *decls[i].SQL
-			sql.Trusted, sql.Unguarded = lint.Text{Value: "It publishes a reply."}, nil
-			decls[i].SQL = &sql
-		}
-	}
-	parts.Findings, parts.Facts = new(lint.Findings), new(action.Facts)
-	return parts.Steps(ctx, decls), linted.Statements
+	steps := parts.Steps(ctx, decls)
+	return steps, parts.Statements
 }
 
 func (c *compiler) checkCall(decl CallDecl) {
@@ -92,10 +76,6 @@ func (c *compiler) checkCall(decl CallDecl) {
 	}
 	if name := decl.Integration; name.IsSet() && !slices.Contains(known, name.Value) {
 		c.findings.Errorf(name.Pos, codeBadCall, "tranquil.yml has no integration %q", name.Value).Suggest(name.Value, known)
-	}
-	if path := decl.Path; !callPath.MatchString(path.Value) || slices.Contains(strings.Split(path.Value, "/"), "..") {
-		c.findings.Errorf(path.Pos, codeBadCall, "%q is not a path below the integration's url", path.Value).
-			Hintf("write fixed text such as /refunds; the host comes from tranquil.yml, and values go in the body")
 	}
 }
 
@@ -120,9 +100,13 @@ func (op *Operation) callsOf(frame *step.Frame, invocationID string) (calls []ou
 				return nil, err
 			}
 		}
+		path, err := c.path.of(frame)
+		if err != nil {
+			return nil, err
+		}
 		queued := outbox.Call{
 			Ref: outbox.Ref{InvocationID: invocationID, Name: c.id}, Operation: op.ID, Tenant: frame.Caller.Tenant,
-			Integration: c.integration, Path: c.path, Body: string(value.AppendJSON(nil, body)),
+			Integration: c.integration, Path: path, Body: string(value.AppendJSON(nil, body)),
 		}
 		if len(c.publish) > 0 {
 			queued.Frame, queued.StepsDigest = c.freeze(frame), c.stepsDigest
@@ -140,6 +124,7 @@ func (c *call) freeze(frame *step.Frame) string {
 		{Name: "params", Value: frame.Params},
 		{Name: "sources", Value: sources},
 		{Name: "steps", Value: frame.Steps},
+		{Name: "queuedAt", Value: value.Int(time.Now().UnixMicro())},
 	})
 }
 
@@ -151,21 +136,21 @@ var (
 // publish is the outbox's Publisher. Steps that a deploy has changed might read what the stored
 // frame does not hold, so they run only once a person has asked for that.
 func (s *Set) publish(ctx context.Context, tx db.Tx, queued *outbox.Call, reply value.JSON) error {
+	stored, err := frozen.Thaw(queued.Frame)
+	if err != nil {
+		return err
+	}
 	var c *call
 	if op := s.Find(queued.Operation); op != nil {
 		c = op.findCall(queued.Name)
 	}
 	switch {
 	case c == nil:
-		return errCallGone
+		return s.notOurs(stored, errCallGone)
 	case queued.StepsDigest != "" && queued.StepsDigest != c.stepsDigest:
-		return errStepsChanged
+		return s.notOurs(stored, errStepsChanged)
 	case reply == "" && strings.Contains(c.stepsText, replyName):
 		return outbox.ErrUnusableReply
-	}
-	stored, err := frozen.Thaw(queued.Frame)
-	if err != nil {
-		return err
 	}
 	frame := &step.Frame{
 		Caller: frozen.ToCaller(frozen.Member(stored, "caller")), Params: frozen.Member(stored, "params"),
@@ -175,4 +160,13 @@ func (s *Set) publish(ctx context.Context, tx db.Tx, queued *outbox.Call, reply 
 	parsed, _ := value.Parse([]byte(reply)) // null if it cannot be used, and then no step reads it
 	frame.Published.Set(replyName, parsed)
 	return c.publish.Run(ctx, tx, frame)
+}
+
+// notOurs is the error for a call whose steps this app lacks. If it was queued since this app was
+// loaded, a deploy is under way, and the replica that queued it has them.
+func (s *Set) notOurs(stored value.Object, cause error) error {
+	if queuedAt, _ := stored.Get("queuedAt").(value.Int); int64(queuedAt) > s.loadedAt.UnixMicro() {
+		return fmt.Errorf("%w: %w", outbox.ErrOtherVersion, cause)
+	}
+	return cause
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tranquil/tranquil/internal/app"
 	"github.com/tranquil/tranquil/internal/app/apptest"
 	"github.com/tranquil/tranquil/internal/db/dbtest"
+	"github.com/tranquil/tranquil/internal/fault"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -55,6 +56,25 @@ returns:`)
 		s.revoke("user:ann", "buyer:agent", "")
 		s.flush()
 		equal(t, s.Text("SELECT line FROM journal"), "Jon 9007199254740995")
+	})
+}
+
+func TestAValueStaysInItsPlaceInAPath(t *testing.T) {
+	files := shopFiles.
+		Edit(t, refund, "sources:", "  charge: {}\nsources:").
+		Edit(t, refund, "path: /payouts", `path: "/charges/{params.charge}/{steps.made.row.id}?for={params.charge + '/'}"`)
+	eachShop(t, files, func(t *testing.T, s *shop) {
+		ask := func(charge string) string {
+			return `{"request_key":"k","buyer":1,"order":10,"amount":1,"charge":` + charge + `}`
+		}
+		for _, charge := range []string{`null`, `""`, `".."`, `"../admin"`, `"a\\b"`} {
+			s.ann.Refused(fault.InvalidArguments, "refund", ask(charge))
+		}
+		s.expectRefunds("0")
+		s.ann.Call("refund", ask(`"a b?c&d#%2F"`))
+		s.flush()
+		const escaped = "a%20b%3Fc%26d%23%252F"
+		holds(t, s.bank.received(), "/v1/charges/"+escaped+"/"+s.Text("SELECT id FROM refunds")+"?for="+escaped+"%2F {")
 	})
 }
 

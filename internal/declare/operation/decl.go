@@ -67,7 +67,7 @@ type CallDecl struct {
 	ID          lint.Text     `yaml:"id,required" doc:"The call's name in a request's status."`
 	When        lint.Text     `yaml:"when" doc:"The call is queued only if this holds."`
 	Integration lint.Text     `yaml:"integration,required" doc:"One of the integrations in tranquil.yml."`
-	Path        lint.Text     `yaml:"path" doc:"Fixed text that is added to the integration's url."`
+	Path        lint.Text     `yaml:"path" doc:"What is added to the integration's url. An expression in braces gives one segment or query value."`
 	Body        yamlfile.Tree `yaml:"body" doc:"The JSON to send. Each string in it is an expression."`
 	Publish     []step.Decl   `yaml:"publish" doc:"Steps that run once after delivery, with the app's own authority and the answer as reply."`
 }

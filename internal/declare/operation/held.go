@@ -3,6 +3,7 @@ package operation
 import (
 	"context"
 
+	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/auth/access"
 	"github.com/tranquil/tranquil/internal/auth/rule"
 	"github.com/tranquil/tranquil/internal/caller"
@@ -17,17 +18,19 @@ import (
 type heldRequest struct {
 	*ledger.Request
 	requester *caller.Caller
-	params    value.Object
+	// sent is the arguments before any default was filled in.
+	params, sent value.Object
 	// version is that of the operation as it was. resource is empty if it had no target.
 	version, resource string
 	target            value.Value
 }
 
 // hold is what must be kept of a request for it to be judged and run later.
-func (op *Operation) hold(who *caller.Caller, params value.Object) string {
+func (op *Operation) hold(call *action.Call, params value.Object) string {
 	held := value.Object{
-		{Name: "requester", Value: frozen.FromCaller(who)},
+		{Name: "requester", Value: frozen.FromCaller(call.Caller)},
 		{Name: "params", Value: params},
+		{Name: "sent", Value: call.Arguments},
 		{Name: "version", Value: value.Text(op.version)},
 	}
 	if op.Target != nil {
@@ -40,7 +43,8 @@ func (op *Operation) hold(who *caller.Caller, params value.Object) string {
 func thaw(request *ledger.Request) (*heldRequest, error) {
 	held, err := frozen.Thaw(request.Held)
 	return &heldRequest{
-		Request: request, requester: frozen.ToCaller(frozen.Member(held, "requester")), params: frozen.Member(held, "params"),
+		Request: request, requester: frozen.ToCaller(frozen.Member(held, "requester")),
+		params: frozen.Member(held, "params"), sent: frozen.Member(held, "sent"),
 		version: held.Text("version"), resource: held.Text("resource"), target: held.Get("target"),
 	}, err
 }

@@ -42,7 +42,7 @@ func TestMistakesAreFoundAtLoad(t *testing.T) {
 		{plain("/notes", "https://other.example/"), `TQL-OP-1007`},
 		{plain("/notes", "//other.example"), `TQL-OP-1007`},
 		{plain("/notes", "/../admin"), `TQL-OP-1007`},
-		{plain("/notes", `"/notes/{line}"`), `TQL-OP-1007`},
+		{plain("/notes", `"/notes/{params.line"`), `TQL-OP-1007`},
 		{across, `TQL-OP-1008 this writes the resource buyer, which is not at or below order`},
 		{shop(refund, "calls:", "  - {id: raw, sql: {text: DELETE FROM buyers, trusted: It must.}}\ncalls:"), `TQL-OP-1008`},
 		{across.Edit(t, refund, "mcp: true", "writesAcross: false"), `error TQL-OP-1009`},

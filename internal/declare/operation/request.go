@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/tranquil/tranquil/internal/action"
-	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/declare/operation/ledger"
 	"github.com/tranquil/tranquil/internal/declare/step"
@@ -37,7 +36,7 @@ func (op *Operation) request(ctx context.Context, call *action.Call, dst []byte)
 			err = errNoKey
 		}
 	default:
-		receipt, err = op.once(ctx, who, key, params, call.Recover)
+		receipt, err = op.once(ctx, call, key, params)
 	}
 	if refusal, refused := errors.AsType[*Refusal](err); refused {
 		receipt, err = ledger.Refusal(refusal.Reason), nil
@@ -46,7 +45,8 @@ func (op *Operation) request(ctx context.Context, call *action.Call, dst []byte)
 }
 
 // once gives the receipt of the request that has a key, and makes that request if there is none.
-func (op *Operation) once(ctx context.Context, who *caller.Caller, key string, params value.Object, onlyRecover bool) (value.Object, error) {
+func (op *Operation) once(ctx context.Context, call *action.Call, key string, params value.Object) (value.Object, error) {
+	who := call.Caller
 	engine, owners := op.set.engine, ledger.OwnersOf(who)
 	if err := op.confirm(ctx, engine, who, toInvoke); err != nil {
 		return nil, err
@@ -59,9 +59,9 @@ func (op *Operation) once(ctx context.Context, who *caller.Caller, key string, p
 		earlier *ledger.Request
 		err     error
 	)
-	if onlyRecover {
+	if call.Recover {
 		earlier, err = ledger.ByKey(ctx, engine, op.ID, owners, key)
-	} else if earlier, err = op.takeIfNew(ctx, request, owners, who, params); earlier == nil && err == nil {
+	} else if earlier, err = op.takeIfNew(ctx, request, owners, call, params); earlier == nil && err == nil {
 		return request.Receipt(), nil
 	}
 	if err == nil && who.Session != nil {
@@ -69,6 +69,9 @@ func (op *Operation) once(ctx context.Context, who *caller.Caller, key string, p
 	}
 	if err == nil && earlier != nil && earlier.Arguments != request.Arguments {
 		err = errKeyUsed
+	}
+	if err == nil && who.Session != nil && !call.Recover {
+		err = ledger.NoteReplay(ctx, engine, earlier, who.Session.ID)
 	}
 	return earlier.Receipt(), err
 }
@@ -78,7 +81,7 @@ func (op *Operation) once(ctx context.Context, who *caller.Caller, key string, p
 // Where writes take turns, the transaction looks the key up itself. Elsewhere that read would make
 // requests with different keys fail each other's serializable transactions. So it comes before, and
 // the ledger's unique index decides a race.
-func (op *Operation) takeIfNew(ctx context.Context, request *ledger.Request, owners []ledger.Owner, who *caller.Caller, params value.Object) (earlier *ledger.Request, err error) {
+func (op *Operation) takeIfNew(ctx context.Context, request *ledger.Request, owners []ledger.Owner, call *action.Call, params value.Object) (earlier *ledger.Request, err error) {
 	engine := op.set.engine
 	inTurn := engine.Dialect().Exclusive().IsEmpty()
 	isTaken := func(from db.Reader) bool {
@@ -93,7 +96,7 @@ func (op *Operation) takeIfNew(ctx context.Context, request *ledger.Request, own
 		if inTurn && isTaken(tx) {
 			return ledger.ErrTaken
 		}
-		done, failure = op.take(ctx, tx, request, who, params)
+		done, failure = op.take(ctx, tx, request, call, params)
 		return failure
 	})
 	switch {
@@ -109,7 +112,8 @@ func (op *Operation) takeIfNew(ctx context.Context, request *ledger.Request, own
 }
 
 // take runs a new request, or holds it for review.
-func (op *Operation) take(ctx context.Context, tx db.Tx, request *ledger.Request, who *caller.Caller, params value.Object) (outcome, error) {
+func (op *Operation) take(ctx context.Context, tx db.Tx, request *ledger.Request, call *action.Call, params value.Object) (outcome, error) {
+	who := call.Caller
 	request.Review, request.Held, request.Result = ledger.NoReview, "", ""
 	if who.Session != nil {
 		request.SessionID = who.Session.ID
@@ -121,7 +125,7 @@ func (op *Operation) take(ctx context.Context, tx db.Tx, request *ledger.Request
 	if waits, err := op.needsReview(frame); err != nil {
 		return outcome{}, err
 	} else if waits {
-		request.Review, request.Held = ledger.Pending, op.hold(who, params)
+		request.Review, request.Held = ledger.Pending, op.hold(call, params)
 		return outcome{}, ledger.Add(ctx, tx, request)
 	}
 	return op.accept(ctx, tx, frame, request)

@@ -180,8 +180,11 @@ func TestSessionsForOneObjectShareTheirKeys(t *testing.T) {
 		send(t, host, http.StatusNoContent, "DELETE /mcp/help/sessions/"+firstID, "")
 		equal(t, send(t, host, 200, "GET /mcp/help/sessions/"+firstID+"/requests", ""), `{"data":[`+receipt+`]}`)
 
-		second, _ := s.session(host, 1)
-		second.Expect("refund", ask, receipt)
+		second, secondID := s.session(host, 1)
+		for range 2 {
+			second.Expect("refund", ask, receipt)
+			equal(t, send(t, host, 200, "GET /mcp/help/sessions/"+secondID+"/requests", ""), `{"data":[`+receipt+`]}`)
+		}
 		stranger, strangerID := s.session(host, 2)
 		stranger.Expect("refund_status", `{"invocation_id":"`+member(receipt, "invocation_id")+`"}`, absent)
 		holds(t, stranger.Call("refund", ask), "There is no such order.")
@@ -193,5 +196,14 @@ func TestSessionsForOneObjectShareTheirKeys(t *testing.T) {
 		s.revoke("service:chat", "operation:issuer", "refund")
 		second.Refused(fault.Forbidden, "refund", ask)
 		s.expectRefunds("1")
+	})
+}
+
+func TestAStatusGoesByTheHostsKey(t *testing.T) {
+	eachShop(t, shopFiles, func(t *testing.T, s *shop) {
+		hosted := s.ann.With("Idempotency-Key", "the host's")
+		byHost, byModel := member(hosted.Call("refund", asking("a", 10, "1")), "invocation_id"), member(s.ann.Call("refund", asking("b", 10, "1")), "invocation_id")
+		holds(t, hosted.Call("refund-status", `{"request_key":"a"}`), byHost)
+		holds(t, s.ann.With("Idempotency-Key", "new with each call").Call("refund-status", `{"request_key":"b"}`), byModel)
 	})
 }

@@ -86,7 +86,18 @@ func (s *Set) resume(ctx context.Context, held *heldRequest) (*Operation, *calle
 	if err == nil {
 		err = op.confirm(ctx, s.engine, who, toInvoke)
 	}
+	if err == nil {
+		err = op.checkSupplier(who, held.sent)
+	}
 	return op, who, ofRequester(err)
+}
+
+// checkSupplier asks the fields' policies again. All else about the arguments was settled with the request.
+func (op *Operation) checkSupplier(who *caller.Caller, sent value.Object) error {
+	if _, err := op.Input.Bind(sent, who); fault.Is(err, fault.Forbidden) {
+		return err
+	}
+	return nil
 }
 
 // ofRequester keeps a reviewer from taking the requester's failure for their own.

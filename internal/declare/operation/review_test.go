@@ -172,3 +172,21 @@ func TestReviewsComeInPages(t *testing.T) {
 		equal(t, fmt.Sprint(strings.Count(first+second, "invocation_id"), member(second, "next")), "3")
 	})
 }
+
+func TestApprovalAsksTheFieldsPoliciesAgain(t *testing.T) {
+	files := shopFiles.
+		Edit(t, "tranquil.yml", "auth:\n", "auth:\n  account: {file: account.sql}\n").
+		Edit(t, refund, "sources:", "  waiveFee: {type: boolean, default: false, policy: clerks}\nsources:").
+		With(apptest.Files{"account.sql": "SELECT max(line) AS roles FROM journal WHERE /* principal.subject */ 'a' = 'ann'"})
+	eachShop(t, files, func(t *testing.T, s *shop) {
+		s.Script("UPDATE orders SET total = 5000; INSERT INTO journal VALUES ('clerk')")
+		plain := s.pending(s.ann, asking("plain", 11, "500"))
+		waived := s.pending(s.ann, `{"request_key":"waived","buyer":1,"order":11,"amount":500,"waiveFee":true}`)
+		s.Script("UPDATE journal SET line = 'trainee'")
+		holds(t, send(t, s.rex, 403, waived+"/approve", ""), "The requester may no longer")
+		send(t, s.rex, 200, plain+"/approve", "")
+		s.expectRefunds("1")
+		s.Script("UPDATE journal SET line = 'clerk'")
+		send(t, s.rex, 200, waived+"/approve", "")
+	})
+}

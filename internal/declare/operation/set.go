@@ -69,13 +69,14 @@ type Set struct {
 	// ListRequests, ListCalls, RetryCall and DismissCall are for admins, and have no route.
 	ListRequests, ListCalls, RetryCall, DismissCall *action.Action
 
-	env    Env
-	engine db.Engine
+	env      Env
+	engine   db.Engine
+	loadedAt time.Time
 }
 
 // Load compiles the files under operations/.
 func Load(ctx context.Context, files []yamlfile.File, env Env, findings *lint.Findings) *Set {
-	s := &Set{env: env, engine: env.Database.Engine}
+	s := &Set{env: env, engine: env.Database.Engine, loadedAt: time.Now()}
 	s.Outbox = outbox.New(outbox.Options{
 		Engine: s.engine, Integrations: env.Integrations, Transport: env.Transport, Log: env.Log,
 		Publish: s.publish, PublishTimeout: env.Database.Limits.Timeout,
@@ -123,7 +124,7 @@ func (s *Set) Routes() []action.Route {
 	return routes
 }
 
-// ReceiptsOf lists the receipts of the requests that a session made, oldest first.
+// ReceiptsOf lists the receipts of the requests that a session made or replayed, oldest first.
 func (s *Set) ReceiptsOf(ctx context.Context, sessionID string) (value.List, error) {
 	requests, err := ledger.OfSession(ctx, s.engine, sessionID)
 	receipts := make(value.List, len(requests))

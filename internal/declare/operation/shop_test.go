@@ -120,7 +120,7 @@ func newBank(tb testing.TB) *bank {
 		}
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		b.calls = append(b.calls, r.URL.Path+" "+string(body))
+		b.calls = append(b.calls, r.RequestURI+" "+string(body))
 		_, _ = io.WriteString(w, b.reply)
 	}))
 	tb.Cleanup(b.Close)

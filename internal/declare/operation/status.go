@@ -67,10 +67,14 @@ func (op *Operation) findOwn(ctx context.Context, from db.Reader, call *action.C
 			return nil, err
 		}
 		return request, nil
+	case call.RequestKey != "":
+		// The host's key wins, as it did in the request. One that names nothing is only that of this call.
+		if request, err := ledger.ByKey(ctx, from, op.ID, owners, call.RequestKey); request != nil || err != nil || key == "" {
+			return request, err
+		}
+		fallthrough
 	case key != "":
 		return ledger.ByKey(ctx, from, op.ID, owners, key)
-	case call.RequestKey != "":
-		return ledger.ByKey(ctx, from, op.ID, owners, call.RequestKey)
 	default:
 		return nil, errNoRequestNamed
 	}

@@ -45,6 +45,9 @@ type Site struct {
 	Writes bool
 	// Deciding says that a write rests on what the statement reads.
 	Deciding bool
+	// AsApp has the statement see every row. It is held to the same lint, so that a raw write to a
+	// model still takes a reason.
+	AsApp bool
 	// WriteCode, if set, is the code under which a write is reported where none is allowed.
 	WriteCode lint.Code
 }
@@ -80,7 +83,7 @@ func Compile(ctx context.Context, decl *Decl, site Site, env Env, findings *lint
 	if template == nil {
 		return nil
 	}
-	s := &Statement{Pos: decl.Pos, decl: decl, template: template, writes: site.Writes}
+	s := &Statement{Pos: decl.Pos, decl: decl, template: template, writes: site.Writes, asApp: site.AsApp}
 	if env.Branches != nil {
 		s.observer = env.Branches
 		for _, branch := range template.Branches() {
@@ -89,7 +92,7 @@ func Compile(ctx context.Context, decl *Decl, site Site, env Env, findings *lint
 	}
 	s.prepare(ctx, site, env.Engine, findings)
 	if findings.Errors() == errorsBefore && !s.IsTrusted() {
-		request := shadow.Request{Template: template, Pos: decl.Pos, Deciding: site.Deciding}
+		request := shadow.Request{Template: template, Pos: decl.Pos, Deciding: site.Deciding && !site.AsApp}
 		if decl.Unguarded != nil {
 			request.Unguarded = decl.Unguarded.Tables
 		}

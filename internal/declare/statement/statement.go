@@ -1,6 +1,7 @@
 package statement
 
 import (
+	"cmp"
 	"regexp"
 
 	"github.com/tranquil/tranquil/internal/action"
@@ -28,6 +29,7 @@ type Statement struct {
 	decl     *Decl
 	template *twoway.Template
 	writes   bool
+	asApp    bool
 	observer twoway.BranchObserver
 }
 
@@ -42,7 +44,7 @@ func (s *Statement) SQL(names expr.Env, who *caller.Caller) (db.SQL, error) {
 		names = observed{names, s.observer}
 	}
 	sql, err := s.template.Render(names)
-	if err != nil || s.IsTrusted() {
+	if err != nil || !s.isGuarded() {
 		return sql, err
 	}
 	return s.Shadow.Apply(sql, who)
@@ -50,7 +52,7 @@ func (s *Statement) SQL(names expr.Env, who *caller.Caller) (db.SQL, error) {
 
 // Rewrites reports whether a caller's rows must be read through Object, and not straight from the driver.
 func (s *Statement) Rewrites(who *caller.Caller) bool {
-	return !s.IsTrusted() && s.Shadow.Rewrites(who)
+	return s.isGuarded() && s.Shadow.Rewrites(who)
 }
 
 // Object is a row of the result, as a caller may see it.
@@ -63,7 +65,7 @@ func (s *Statement) Object(row db.Row, who *caller.Caller) value.Object {
 
 // Guarded lists the policies under which the statement reads.
 func (s *Statement) Guarded() []*guard.Policy {
-	if s.IsTrusted() {
+	if !s.isGuarded() {
 		return nil
 	}
 	return s.Shadow.Guarded()
@@ -72,8 +74,10 @@ func (s *Statement) Guarded() []*guard.Policy {
 // Template is the statement as the author wrote it.
 func (s *Statement) Template() *twoway.Template { return s.template }
 
-// IsTrusted reports whether the statement runs with no guard.
+// IsTrusted reports whether the author has lifted the guard from the statement.
 func (s *Statement) IsTrusted() bool { return s.decl.Trusted.IsSet() }
+
+func (s *Statement) isGuarded() bool { return !s.IsTrusted() && !s.asApp }
 
 var (
 	insert      = regexp.MustCompile(`(?i)\binsert\b`)
@@ -131,8 +135,9 @@ func (s *Statement) AddTo(facts *action.Facts) {
 func (s *Statement) Explain(name string, who *caller.Caller) action.Explanation {
 	variants, _ := s.template.Variants()
 	sql := variants[0].SQL
-	if s.IsTrusted() {
-		return action.Explanation{Name: name, SQL: sql.String(), Notes: []string{"runs with no guard: " + s.decl.Trusted.Value}}
+	if !s.isGuarded() {
+		reason := cmp.Or(s.decl.Trusted.Value, "it has the app's own authority")
+		return action.Explanation{Name: name, SQL: sql.String(), Notes: []string{"runs with no guard: " + reason}}
 	}
 	explanation := action.Explanation{Name: name, Notes: s.Shadow.Notes(who)}
 	if guarded, err := s.Shadow.Apply(sql, who); err == nil { // the notes tell of a refusal

@@ -31,7 +31,7 @@ type Compiler struct {
 	Deciding bool
 	// WriteCode, if set, is the code under which a source that writes is reported.
 	WriteCode lint.Code
-	// AsApp gives guarded steps the app's own authority in place of the caller's.
+	// AsApp gives steps the app's own authority in place of the caller's.
 	AsApp bool
 
 	// Written lists the guarded steps that have been compiled.
@@ -82,7 +82,7 @@ func (c *Compiler) Tree(tree yamlfile.Tree) *expr.Expr {
 }
 
 func (c *Compiler) site(writes bool) statement.Site {
-	return statement.Site{File: c.File, Scope: c.Scope(), Optional: c.optional, Writes: writes, Deciding: c.Deciding, WriteCode: c.WriteCode}
+	return statement.Site{File: c.File, Scope: c.Scope(), Optional: c.optional, Writes: writes, Deciding: c.Deciding, AsApp: c.AsApp, WriteCode: c.WriteCode}
 }
 
 func (c *Compiler) record(s *statement.Statement) {

@@ -49,9 +49,10 @@ func ByID(ctx context.Context, from db.Reader, invocationID string) (*Request, e
 	return first(list(ctx, from, db.Format("invocation_id = ?", text(invocationID))))
 }
 
-// OfSession lists the requests that a session made, oldest first.
+// OfSession lists the requests that a session made or replayed, oldest first.
 func OfSession(ctx context.Context, from db.Reader, sessionID string) ([]*Request, error) {
-	return list(ctx, from, db.Format("session_id = ? ORDER BY invocation_id", text(sessionID)))
+	return list(ctx, from, db.Format(`invocation_id IN (SELECT invocation_id FROM tranquil_requests WHERE session_id = ?
+		UNION ALL SELECT invocation_id FROM tranquil_replays WHERE session_id = ?) ORDER BY invocation_id`, text(sessionID), text(sessionID)))
 }
 
 // Page chooses some of a list.

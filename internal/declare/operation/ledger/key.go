@@ -30,7 +30,9 @@ func OwnersOf(who *caller.Caller) []Owner {
 	if session.Object == nil {
 		return []Owner{alone}
 	}
-	return []Owner{ownerOf("service", session.Service, "server", session.Server, "object", value.String(session.Object)), alone}
+	// After a deploy that changed the server's resource, the same key names another object.
+	shared := ownerOf("service", session.Service, "server", session.Server, "resource", session.Resource, "object", value.String(session.Object))
+	return []Owner{shared, alone}
 }
 
 func ownerOf(namesAndTexts ...string) Owner {

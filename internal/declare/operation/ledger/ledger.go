@@ -14,7 +14,7 @@ import (
 	"github.com/tranquil/tranquil/internal/value"
 )
 
-// Part is the ledger's table.
+// Part is the ledger's tables.
 var Part = own.Part{Name: "requests", Versions: [][]string{{
 	`CREATE TABLE tranquil_requests (
 		revision {serial}, invocation_id TEXT NOT NULL UNIQUE, key_digest TEXT NOT NULL UNIQUE,
@@ -23,6 +23,9 @@ var Part = own.Part{Name: "requests", Versions: [][]string{{
 		review TEXT NOT NULL, held TEXT, reviewer TEXT, reason TEXT, created_at BIGINT NOT NULL, settled_at BIGINT)`,
 	"CREATE INDEX tranquil_requests_session ON tranquil_requests (session_id, invocation_id) WHERE session_id IS NOT NULL",
 	"CREATE INDEX tranquil_requests_pending ON tranquil_requests (invocation_id) WHERE review = 'pending'",
+}, {
+	"CREATE TABLE tranquil_replays (invocation_id TEXT NOT NULL, session_id TEXT NOT NULL, PRIMARY KEY (invocation_id, session_id))",
+	"CREATE INDEX tranquil_replays_session ON tranquil_replays (session_id)",
 }}}
 
 // Review is where a request stands with its reviewers.
@@ -102,6 +105,15 @@ func TakePending(ctx context.Context, tx db.Tx, invocationID string) error {
 		return ErrTaken
 	}
 	return err
+}
+
+// NoteReplay records that a session has made a request again which another made first.
+func NoteReplay(ctx context.Context, engine db.Engine, r *Request, sessionID string) error {
+	if r.SessionID == sessionID {
+		return nil
+	}
+	return engine.Tally(ctx, db.Format("INSERT INTO tranquil_replays (invocation_id, session_id) VALUES (?, ?) ON CONFLICT DO NOTHING",
+		text(r.InvocationID), text(sessionID)), nil)
 }
 
 func text[S ~string](s S) db.SQL { return db.Bind(value.Text(s)) }

@@ -43,11 +43,11 @@ func TestDigestIgnoresSpellingAlone(t *testing.T) {
 
 // Stored keys would be lost, and their requests run again, if any of this changed.
 func TestStoredForms(t *testing.T) {
-	session := &caller.Session{ID: "s1", Server: "support", Service: "desk", Object: value.Int(7)}
+	session := &caller.Session{ID: "s1", Server: "support", Service: "desk", Resource: "buyer", Object: value.Int(7)}
 	for want, who := range map[Owner]*caller.Caller{
-		`{"user":"ada","tenant":"t1"}`:                         {User: &caller.User{Subject: "ada"}, Tenant: "t1"},
-		`{"service":"desk","server":"support","object":"7"}`:   {Session: session},
-		`{"service":"desk","server":"support","session":"s2"}`: {Session: &caller.Session{ID: "s2", Server: "support", Service: "desk"}},
+		`{"user":"ada","tenant":"t1"}`:                                          {User: &caller.User{Subject: "ada"}, Tenant: "t1"},
+		`{"service":"desk","server":"support","resource":"buyer","object":"7"}`: {Session: session},
+		`{"service":"desk","server":"support","session":"s2"}`:                  {Session: &caller.Session{ID: "s2", Server: "support", Service: "desk"}},
 	} {
 		if got := OwnersOf(who)[0]; got != want {
 			t.Errorf("got %s, want %s", got, want)

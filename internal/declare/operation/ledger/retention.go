@@ -34,6 +34,9 @@ func Sweep(ctx context.Context, engine db.Engine, before time.Time) error {
 			if err != nil {
 				return err
 			}
+			if _, err := tx.Exec(ctx, db.Format("DELETE FROM tranquil_replays WHERE ?", among(removed)), nil); err != nil {
+				return err
+			}
 			return outbox.Forget(ctx, tx, among(removed))
 		})
 		if err != nil {

@@ -2,8 +2,11 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math/rand/v2"
 	"runtime/debug"
+	"time"
 
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/db"
@@ -18,7 +21,18 @@ type Publisher func(ctx context.Context, tx db.Tx, call *Call, reply value.JSON)
 // ErrUnusableReply is a Publisher's error for steps that need a reply which it was not given.
 var ErrUnusableReply = fmt.Errorf("the reply was not whole JSON of at most %d bytes", maxReplyBytes)
 
-// publish tries again only if the database was away or slow: any other failure would repeat.
+// ErrOtherVersion marks a Publisher's error for a call that another replica may be able to publish.
+var ErrOtherVersion = errors.New("a replica with another version of the app queued the call")
+
+// A call of another version is offered this often, and so for about 20 minutes. The pause is even and
+// varied, so that no one replica is always the first to find it due.
+const (
+	maxHandOvers  = 400
+	handOverPause = 2 * time.Second
+)
+
+// publish tries again only if the database was away or slow, or the steps are another replica's: any
+// other failure would repeat.
 func (c *claim) publish(ctx context.Context) error {
 	err := c.runSteps(ctx)
 	if err == nil {
@@ -27,6 +41,8 @@ func (c *claim) publish(ctx context.Context) error {
 	switch code := fault.From(err).Code; {
 	case ctx.Err() != nil:
 		return c.postpone(ctx, 0, "the server stopped while it was publishing the reply")
+	case errors.Is(err, ErrOtherVersion) && c.attempts < maxHandOvers:
+		return c.postpone(ctx, handOverPause+rand.N(handOverPause), err.Error())
 	case (code == fault.Unavailable || code == fault.Timeout) && c.attempts < defaultAttempts:
 		return c.postpone(ctx, backoff(c.attempts), err.Error())
 	default:

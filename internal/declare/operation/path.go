@@ -1,0 +1,61 @@
+package operation
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/declare/step"
+	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/lang/expr"
+	"github.com/tranquil/tranquil/internal/lint"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+var (
+	placeholder = regexp.MustCompile(`\{[^{}]+\}`)
+	plainPath   = regexp.MustCompile(`^(/([A-Za-z0-9._~!$&'()*+,;=:@-]|%[0-9A-Fa-f]{2})+)*/?(\?([A-Za-z0-9._~!$&'()*+,;=:@/-]|%[0-9A-Fa-f]{2})*)?$`)
+
+	errUnfitForPath = fault.New(fault.InvalidArguments,
+		"A value cannot stand in the address of an external call: it is missing, is only dots, or holds a slash. Nothing was written.")
+)
+
+// path is a call's address below its integration's. There is a text before and after each value.
+type path struct {
+	texts  []string
+	values []*expr.Expr
+}
+
+func compilePath(source lint.Text, parts *step.Compiler) path {
+	p := path{texts: placeholder.Split(source.Value, -1)}
+	if sample := strings.Join(p.texts, "x"); !plainPath.MatchString(sample) || slices.Contains(strings.Split(sample, "/"), "..") {
+		parts.Findings.Errorf(source.Pos, codeBadCall, "%q is not a path below the integration's url", source.Value).
+			Hintf("write it as /refunds or /charges/{params.charge}/refunds; the host comes from tranquil.yml")
+		return p
+	}
+	for _, braced := range placeholder.FindAllString(source.Value, -1) {
+		p.values = append(p.values, parts.Expr(lint.Text{Value: strings.Trim(braced, "{}"), Pos: source.Pos}))
+	}
+	return p
+}
+
+// of refuses a slash and does not escape it, since some receivers unescape a path before they route it.
+func (p path) of(frame *step.Frame) (string, error) {
+	var filled strings.Builder
+	for i, before := range p.texts {
+		if filled.WriteString(before); i == len(p.values) {
+			break
+		}
+		v, err := p.values[i].Eval(frame)
+		if err != nil {
+			return "", err
+		}
+		text, inQuery := value.String(v), strings.Contains(filled.String(), "?")
+		if v == nil || !inQuery && (strings.Trim(text, ".") == "" || strings.ContainsAny(text, `/\`)) {
+			return "", errUnfitForPath
+		}
+		filled.WriteString(strings.ReplaceAll(url.QueryEscape(text), "+", "%20"))
+	}
+	return filled.String(), nil
+}
