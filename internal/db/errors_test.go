@@ -3,6 +3,7 @@ package db_test
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tranquil/tranquil/internal/db"
@@ -46,6 +47,9 @@ func TestBrokenConstraintNamesItsField(t *testing.T) {
 			}
 			if c.fields != nil && !slices.Equal(fields, c.fields) {
 				t.Errorf("%s: names %q, want %q", c.statement, fields, c.fields)
+			}
+			if message := fault.From(err).Message; strings.Contains(message, "in combination") != (len(c.fields) > 1) {
+				t.Errorf("%s: %q misleads about a constraint on %q", c.statement, message, c.fields)
 			}
 			if shown := fault.From(err).JSON(); leak.Match(shown) {
 				t.Errorf("%s: tells too much: %s", c.statement, shown)

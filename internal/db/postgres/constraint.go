@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/fault"
 )
 
@@ -69,11 +70,5 @@ func constraintFault(violation *pgconn.PgError, columns []string) *fault.Error {
 	if len(columns) == 0 {
 		return fault.New(code, "A value %s.", problem).Because(violation)
 	}
-	fields := make([]fault.Field, len(columns))
-	for i, column := range columns {
-		fields[i] = fault.Field{Name: column, Message: problem}
-	}
-	refusal := fault.Invalid(fields...).Because(violation)
-	refusal.Code = code
-	return refusal
+	return db.Blame(code, problem, columns).Because(violation)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/fault"
 )
 
@@ -77,13 +78,7 @@ func naming(general *fault.Error, message string, columns []string) *fault.Error
 	if len(columns) == 0 {
 		return general
 	}
-	fields := make([]fault.Field, len(columns))
-	for i, column := range columns {
-		fields[i] = fault.Field{Name: column, Message: message}
-	}
-	named := fault.Invalid(fields...)
-	named.Code = general.Code
-	return named
+	return db.Blame(general.Code, message, columns)
 }
 
 // listedColumns reads "t.a, t.b". A column of another table, which a trigger wrote, is not the
