@@ -35,7 +35,6 @@ var Kinds = []Kind{
 	{"settings", []string{"tranquil"}, yamlfile.Schema[settings.Settings]},
 	{"document", []string{"mcp", "web"}, yamlfile.Schema[document.Decl]},
 	{"model", []string{"models"}, yamlfile.Schema[model.Decl]},
-	{"operation", []string{"operations"}, yamlfile.Schema[operation.Decl]},
 	{"access", []string{"access"}, yamlfile.Schema[access.Decl]},
 	{"server", []string{"servers"}, yamlfile.Schema[server.Decl]},
 	{"operation", []string{"operations"}, yamlfile.Schema[operation.Decl]},

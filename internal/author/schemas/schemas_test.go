@@ -62,3 +62,13 @@ func TestEveryKeyIsDescribed(t *testing.T) {
 		}
 	}
 }
+
+func TestEachKindHasAFileOfItsOwn(t *testing.T) {
+	seen := map[string]bool{}
+	for _, kind := range schemas.Kinds {
+		if seen[kind.Path()] {
+			t.Errorf("two kinds are saved as %s", kind.Path())
+		}
+		seen[kind.Path()] = true
+	}
+}
