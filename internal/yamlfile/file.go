@@ -125,6 +125,10 @@ func (f File) isDir() bool {
 	return err == nil && info.IsDir()
 }
 
+// lineEnds also takes a lone CR, which an editor shows as the end of a line, and SQLite would not
+// take as the end of a remark.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Read gives the file's text without a byte-order mark, and with plain line ends. If it cannot, it
 // reports that at mentionedAt.
 func (f File) Read(mentionedAt lint.Pos, findings *lint.Findings) (text lint.Text, ok bool) {
@@ -133,7 +137,7 @@ func (f File) Read(mentionedAt lint.Pos, findings *lint.Findings) (text lint.Tex
 		findings.Errorf(mentionedAt, codeUnreadable, "cannot read %s: %v", f.Name(), err)
 		return text, false
 	}
-	text = lint.Text{Value: strings.ReplaceAll(content, "\r\n", "\n"), Pos: f.Start()}
+	text = lint.Text{Value: lineEnds.Replace(content), Pos: f.Start()}
 	if bad := strings.IndexFunc(text.Value, func(r rune) bool { return r == 0 || r == utf8.RuneError }); bad >= 0 {
 		findings.Errorf(text.At(bad), codeUnreadable, "the file is not UTF-8 text").Hintf("save it as UTF-8")
 		return text, false

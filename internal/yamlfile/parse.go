@@ -90,6 +90,16 @@ var (
 	countsFromZero = regexp.MustCompile(`^did not find expected (',' or|'-'|<|key|node)`)
 )
 
+// slips are causes of a syntax error that the library's message does not name. Each pattern's group is the place.
+var slips = []struct {
+	pattern *regexp.Regexp
+	hint    string
+}{
+	{regexp.MustCompile(`(?m)^(\t)`), "indent with spaces, not tabs"},
+	{regexp.MustCompile("(?m)^(```)"), "remove the Markdown fence"},
+	{regexp.MustCompile(`(?m)^ *(?:-|[\w.-]+:)?(\x{A0})`), "this is a no-break space: type a plain one"},
+}
+
 func reportSyntax(source lint.Text, err error, findings *lint.Findings) {
 	parts := syntaxError.FindStringSubmatch(err.Error())
 	pos := source.Pos
@@ -99,8 +109,11 @@ func reportSyntax(source lint.Text, err error, findings *lint.Findings) {
 		}
 	}
 	hint := "quote a value that holds any of : { } [ ] , # or starts with one of ! & * ' \""
-	if tab := strings.Index("\n"+source.Value, "\n\t"); tab >= 0 {
-		pos, hint = source.At(tab), "indent with spaces, not tabs"
+	for _, slip := range slips {
+		if match := slip.pattern.FindStringSubmatchIndex(source.Value); match != nil {
+			pos, hint = source.At(match[2]), slip.hint
+			break
+		}
 	}
 	findings.Errorf(pos, codeSyntax, "this is not valid YAML: %s", parts[2]).Hintf("%s", hint)
 }

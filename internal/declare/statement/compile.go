@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/auth/guard"
@@ -131,6 +132,9 @@ func (s *Statement) reportRefusal(variant twoway.Variant, err error, findings *l
 		if hint = refusal.Hint; refusal.Offset >= 0 {
 			pos = variant.PosOf(refusal.Offset)
 		}
+	}
+	if strings.ContainsRune(err.Error(), '\u00a0') {
+		hint = "it has a no-break space: type a plain one"
 	}
 	if hint == "" && pos.File != s.Pos.File {
 		hint = "used at " + s.Pos.String()
