@@ -32,7 +32,8 @@ func Bare(engine db.Engine) http.Handler {
 		defer pool.Put(b)
 
 		var encoder db.RowEncoder
-		result, count := append(b.result[:0], `{"rows":[`...), int64(0)
+		result, count := b.result[:0], int64(0)
+		result = append(result, `{"rows":[`...)
 		batch := db.Arg{Value: value.Int(request.Params.Arguments.Batch), Type: query.Args[0].Type}
 		err = engine.Query(r.Context(), db.SQL{Text: query.Text, Args: []db.Arg{batch, query.Args[1]}}, func(row db.Row) error {
 			if count++; count > 1 {

@@ -76,7 +76,7 @@ func TestReportsEachMistake(t *testing.T) {
 		bomb += "  a" + string(level) + ": &a" + string(level) + " [" + strings.Repeat("*a"+string(level-1)+", ", 9) + "]\n"
 	}
 	for text, want := range map[string]string{
-		"nmae: x":                             `1:1: error TQL-YAML-1002 unknown key "nmae" (did you mean "name"?)`,
+		"nane: x":                             `1:1: error TQL-YAML-1002 unknown key "nane" (did you mean "name"?)`,
 		"limit: 1":                            `1:1: error TQL-YAML-1004 the key "name" is missing`,
 		"name: x\nname: y":                    `2:1: error TQL-YAML-1003 the key "name" is already on line 1`,
 		"name: x\nrules: {a: b, a: c}":        `2:15: error TQL-YAML-1003`,
