@@ -15,7 +15,8 @@ import (
 // Statement is a [Query] or a [Command].
 //
 // Code that lists its statements has them checked when the app opens, and shown by lint, explain and
-// govern. Any other statement passes the same checks at its first use, or fails the call.
+// govern. Any other statement passes the same checks at its first use, or fails the call. A tool may be
+// run again from its start then.
 type Statement interface{ sealed() source }
 
 type source struct{ statement custom.Statement }
@@ -32,8 +33,8 @@ func sourcesOf(statements []Statement) []custom.Statement {
 // the caller may read.
 //
 // It binds the fields of the struct Params by their JSON names, and principal, session, tenant and now.
-// Result is a struct whose fields are named as the columns are (but for case and underscores), a [Row],
-// or the type of the query's one column. A column that may be null needs a pointer.
+// Result is a struct, a [Row], or the type of the query's one column. A field takes the column of its
+// json tag, or else of its name, but for case and underscores. A column that may be null needs a pointer.
 type Query[Params, Result any] struct{ source source }
 
 // NewQuery makes a query of one statement.

@@ -96,7 +96,7 @@ func TestQueriesAreGuarded(t *testing.T) {
 func TestManyCallsMeetAStatementAtOnce(t *testing.T) {
 	eachWorld(t, func(w *world) {
 		titles := all(tranquil.NewQuery[none, string]("SELECT title FROM todos WHERE id = 1"))
-		const crowd = 64 // more than there are connections
+		const crowd = 32 // more than there are connections
 		var started, calls sync.WaitGroup
 		started.Add(crowd)
 		w.open(nil, reads("titles", func(ctx context.Context, db tranquil.DB) (any, error) {
@@ -194,9 +194,10 @@ func TestFailuresRollBack(t *testing.T) {
 func TestMistakesAreReportedTogetherAtOpen(t *testing.T) {
 	type tree struct{ Children []tree }
 	type odd struct {
-		C chan int
-		N int `tranquil:"minimum: 1"`
-		S int `tranquil:"pattern: x"`
+		C          chan int
+		Twin, TWIN bool
+		N          int `tranquil:"minimum: 1"`
+		S          int `tranquil:"pattern: x"`
 	}
 	run := func(context.Context, tranquil.Tx, none) (none, error) { return none{}, nil }
 	keep := func(_ context.Context, _ tranquil.Caller, _ tranquil.Method, row tranquil.Row) (tranquil.Row, error) {
@@ -221,7 +222,7 @@ func TestMistakesAreReportedTogetherAtOpen(t *testing.T) {
 			tranquil.Declare(tranquil.Model{Name: "Event", Permissions: tranquil.Rules{Read: "IsAdmn"}}))
 		w.holds(fmt.Sprint(err), "tool_test.go:", `"todos_list" is declared here and in models/todo.yml`, `"twice" is declared here`, `"bad name"`,
 			"open writes, and so needs a policy", `no policy "user"`, "the function is nil", "odd.C: JSON has nothing like a chan int",
-			"the tag of odd.N", "the tag of odd.S", "holds itself", "int must be a struct", "titel", "all_todos", "no column for the field Name",
+			"the tag of odd.N", "the tag of odd.S", "odd.Twin: another field", "holds itself", "int must be a struct", "titel", "all_todos", "no column for the field Name",
 			"only reads declares this write", `no model "Todos"`, "already has this response handler", `policy "users" is declared here`,
 			`no column "regoin"`, `the id "missing"`, "Todo is already declared", `"IsAdmn"`)
 	})

@@ -35,13 +35,17 @@ func (d deriver) members(t reflect.Type, path string) input.Fields {
 	if t.NumField() > 0 && len(Members(t)) == 0 {
 		d.findings.Errorf(d.pos, codeUnusable, "%s has no exported field", t)
 	}
+	var keys []string
 	for _, m := range Members(t) {
+		keys = append(keys, m.Key)
+	}
+	for i, m := range Members(t) {
 		at := below(path, m.Name)
 		switch _, options, _ := strings.Cut(m.Tag.Get("json"), ","); {
 		case !input.IsSafeName(m.Key):
 			d.findings.Errorf(d.pos, codeUnusable, "%s: some clients refuse a field named %q", at, m.Key).Hintf("use up to 64 of a-z, A-Z, 0-9, _, . and -")
-		case fields.Find(m.Key) != nil:
-			d.findings.Errorf(d.pos, codeUnusable, "%s: another field is named %q too", at, m.Key)
+		case m.Find(slices.Concat(keys[:i], keys[i+1:])) >= 0:
+			d.findings.Errorf(d.pos, codeUnusable, "%s: another field has the name %q, or one too much like it", at, m.Key)
 		case m.Anonymous && m.Type.Kind() == reflect.Pointer && m.Key == m.Name:
 			d.findings.Errorf(d.pos, codeUnusable, "%s: a pointer cannot be embedded", at).Hintf("embed the struct itself")
 		case strings.Contains(options, "string"):

@@ -61,9 +61,10 @@ func IsRecord(t reflect.Type) bool { return t.Kind() == reflect.Struct && !isTex
 // IsMap reports whether a type is a map that stands for an object.
 func IsMap(t reflect.Type) bool { return t.Kind() == reflect.Map && t.Key().Kind() == reflect.String }
 
-// Find is the index of the name that is the member's, be it but for letter case and underscores, or -1.
+// Find is the index of the name that is the member's, or -1. Unless a tag gives that name, letter case
+// and underscores are overlooked.
 func (m Member) Find(names []string) int {
-	if i := slices.Index(names, m.Key); i >= 0 {
+	if i := slices.Index(names, m.Key); i >= 0 || m.Key != m.Name {
 		return i
 	}
 	return slices.IndexFunc(names, func(name string) bool {

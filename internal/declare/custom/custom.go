@@ -11,6 +11,7 @@ import (
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/auth/guard"
 	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/declare/model"
 	"github.com/tranquil/tranquil/internal/declare/statement"
 	"github.com/tranquil/tranquil/internal/lint"
 )
@@ -109,12 +110,18 @@ func (p *Program) model(name lint.Text) *guard.Policy {
 	return policy
 }
 
-// Mark records, in the facts of each action, the Go code that runs as a part of it.
-func (p *Program) Mark(actions []*action.Action) {
+// Mark records, in the facts of each action, the Go code that runs as a part of it. Nothing tells which
+// models a tool or a body in Go uses, so each is taken to rest on them all.
+func (p *Program) Mark(actions []*action.Action, models []*model.Model) {
 	for _, a := range actions {
 		for _, part := range p.parts {
 			if part.runsIn(a) {
 				addCode(&a.Facts, part.text, part.statements)
+			}
+		}
+		if a.Facts.Origin == "go" || p.hasBody(a) {
+			for _, m := range models {
+				a.Facts.Sources = append(a.Facts.Sources, m.Sources...)
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/tranquil/tranquil/internal/auth/guard"
 	"github.com/tranquil/tranquil/internal/caller"
@@ -27,18 +28,19 @@ type Handle struct {
 
 	program  *Program
 	declared statements
+	patience time.Duration
 	from     db.Reader
 	// tx is nil where the code only reads.
 	tx db.Tx
 	by guard.Authority
 
 	mu sync.Mutex
-	// ended is why the handle takes no more: a write has failed, or the code has returned.
+	// ended is why the handle takes no more: a write has failed, a statement was not ready, or the code has returned.
 	ended error
 }
 
 func (p *Program) writer(tx db.Tx, who *caller.Caller, declared statements) *Handle {
-	return &Handle{Caller: who, program: p, declared: declared, from: tx, tx: tx, by: guard.AsAuthor}
+	return &Handle{Caller: who, program: p, declared: declared, patience: patienceOfParts, from: tx, tx: tx, by: guard.AsAuthor}
 }
 
 // lend runs the author's code. A failed write fails it whatever the code makes of the error, since
@@ -47,6 +49,9 @@ func (h *Handle) lend(code func() error) (err error) {
 	defer func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
+		if _, unready := errors.AsType[stillCompiling](h.ended); unready {
+			err = h.ended
+		}
 		err, h.ended = cmp.Or(err, h.ended), errReturned
 	}()
 	return code()
@@ -78,7 +83,7 @@ func (h *Handle) Query(ctx context.Context, source Statement, params any, onlyFi
 }
 
 func (h *Handle) render(ctx context.Context, source Statement, params any) (*compiled, db.SQL, error) {
-	s, err := h.program.find(ctx, h.declared, cacheKey{source, h.tx != nil})
+	s, err := h.find(ctx, source)
 	if err != nil {
 		return nil, db.SQL{}, err
 	}

@@ -114,12 +114,12 @@ type runner struct {
 	declared statements
 }
 
-func (r *runner) run(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
-	for {
-		if result, err := r.transact(ctx, call, dst); !awaitCompiling(ctx, err) {
-			return result, err
-		}
-	}
+func (r *runner) run(ctx context.Context, call *action.Call, dst []byte) (result []byte, err error) {
+	err = untilCompiled(ctx, func() (err error) {
+		result, err = r.transact(ctx, call, dst)
+		return err
+	})
+	return result, err
 }
 
 func (r *runner) transact(ctx context.Context, call *action.Call, dst []byte) (result []byte, err error) {
@@ -145,6 +145,7 @@ func (r *runner) within(ctx context.Context, h *Handle, call *action.Call, dst [
 	if err := r.doc.Security.Confirm(ctx, h.from, call.Caller); err != nil {
 		return nil, err
 	}
+	h.patience = patienceOfTools
 	result, err := r.function.call(ctx, h, call.Params)
 	if err == nil && r.doc.Returns != nil {
 		result, err = r.doc.Returns.Encode(result)

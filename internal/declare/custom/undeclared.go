@@ -15,11 +15,13 @@ import (
 	"github.com/tranquil/tranquil/internal/lint"
 )
 
+const cacheSize = 256
+
+// To compile a statement takes a connection, and the calls that wait for it may be holding them all.
+// So a tool, which can start again, soon lets go of its own. Other code waits longer, and then fails.
 const (
-	cacheSize = 256
-	// patience bounds a call's wait for a statement to be compiled. That takes a connection, and the
-	// calls that are waiting may be holding them all.
-	patience = time.Second
+	patienceOfTools = 50 * time.Millisecond
+	patienceOfParts = 3 * time.Second
 )
 
 // cache holds the statements that were not declared, each compiled at its first use.
@@ -45,21 +47,23 @@ func newCache() *cache {
 }
 
 // find gives a statement that is about to run.
-func (p *Program) find(ctx context.Context, declared statements, key cacheKey) (*compiled, error) {
+func (h *Handle) find(ctx context.Context, source Statement) (*compiled, error) {
+	declared, key := h.declared, cacheKey{source, h.tx != nil}
 	if i := slices.IndexFunc(declared, func(s *compiled) bool { return s.source == key.Statement }); i >= 0 {
 		return declared[i], nil
 	}
 	if key.Unguarded != nil {
 		return nil, fmt.Errorf("%s: a query that lifts the guard runs only for code that declares it", key.Text.Pos)
 	}
-	entry := p.entryFor(ctx, key)
+	entry := h.program.entryFor(ctx, key)
 	select {
 	case <-entry.ready:
 		return entry.compiled, entry.err
 	case <-ctx.Done():
 		return nil, ctx.Err()
-	case <-time.After(patience):
-		return nil, fault.New(fault.Unavailable, "The server is busy. Try again.").Because(stillCompiling{key.Text.Pos, entry.ready})
+	case <-time.After(h.patience):
+		h.ended = fault.New(fault.Unavailable, "The server is busy. Try again.").Because(stillCompiling{key.Text.Pos, entry})
+		return nil, h.ended
 	}
 }
 
@@ -85,26 +89,31 @@ func (p *Program) entryFor(ctx context.Context, key cacheKey) *cacheEntry {
 	return entry
 }
 
-// stillCompiling is why a call gave up its connection.
+// stillCompiling is why a run gave up its connection.
 type stillCompiling struct {
-	pos   lint.Pos
-	ready <-chan struct{}
+	pos lint.Pos
+	*cacheEntry
 }
 
 func (s stillCompiling) Error() string {
 	return s.pos.String() + ": the statement is still being compiled"
 }
 
-// awaitCompiling reports whether a run failed only for want of a statement that is now compiled.
-func awaitCompiling(ctx context.Context, err error) bool {
-	waiting, found := errors.AsType[stillCompiling](err)
-	if !found {
-		return false
-	}
-	select {
-	case <-waiting.ready:
-		return true
-	case <-ctx.Done():
-		return false
+// untilCompiled repeats a run that fails only for want of a statement, once that is there.
+func untilCompiled(ctx context.Context, run func() error) error {
+	for {
+		err := run()
+		waiting, found := errors.AsType[stillCompiling](err)
+		if !found {
+			return err
+		}
+		select {
+		case <-waiting.ready:
+			if waiting.err != nil {
+				return waiting.err
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 }
