@@ -1,0 +1,4 @@
+name: helpdesk
+database: ${DATABASE_URL:sqlite:helpdesk.db}
+policies:
+  agents: "'agent' in principal.roles"

@@ -1,0 +1,3 @@
+owner: author
+permissions: {list: IsAuthenticated, read: IsOwner, create: IsAuthenticated, update: IsOwner}
+mcp: {methods: [list, create]}

@@ -1,0 +1,4 @@
+name: notes
+database: sqlite:notes.db
+policies:
+  users: IsAuthenticated
