@@ -33,7 +33,7 @@ func (p *parser) appendBind(nodes []node, comment sqltext.Token) []node {
 	case b.value != nil && !mayBeList(b.value.Type()):
 		p.errorf(comment.Offset, codeDummy, "%s is of type %s, and IN takes an array", source.Value, b.value.Type().Kind)
 	default:
-		nodes = append(nodes, &list{bind: b, mayBeEmpty: p.syntax.BracketNames})
+		nodes = append(nodes, &list{bind: b, mayBeEmpty: p.syntax.BracketNames, nullIsUnknown: p.scope.NullListsAreUnknown})
 	}
 	return nodes
 }

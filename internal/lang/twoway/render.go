@@ -88,6 +88,11 @@ var endsInNotIn = regexp.MustCompile(`(?i)\bnot\s+in\s*$`)
 
 func (n *list) render(out *db.Builder, env expr.Env, _ BranchObserver) error {
 	items, err := itemsOf(n.value, env)
+	if len(items) == 0 && err == nil && n.nullIsUnknown {
+		if v, _ := n.value.Eval(env); value.KindOf(v) != value.KindList { // it has just been evaluated without an error
+			items = value.List{nil}
+		}
+	}
 	if len(items) == 0 {
 		out.Raw(n.empty(out.SQL().Text))
 		return err

@@ -28,6 +28,8 @@ type Scope struct {
 	Params map[string]*expr.Expr
 	// Optional names the inputs that may be absent.
 	Optional []string
+	// NullListsAreUnknown leaves IN and NOT IN unknown for a null list, which is otherwise an empty one.
+	NullListsAreUnknown bool
 }
 
 // Template is a parsed statement. It is safe for concurrent use.
@@ -75,7 +77,8 @@ type (
 	list struct {
 		bind
 		// mayBeEmpty says that the engine takes () for a list.
-		mayBeEmpty bool
+		mayBeEmpty    bool
+		nullIsUnknown bool
 	}
 	choice struct{ arms []*arm }
 	// arm is one way through a choice. The last has no condition.
