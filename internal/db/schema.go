@@ -90,6 +90,8 @@ type Table struct {
 	// DrawsOn names the relations whose rows this one shows or copies: those that a view selects
 	// from, a partition's parent, a full-text table's content.
 	DrawsOn []TableName
+	// Query is what a View selects, in the engine's SQL.
+	Query string
 	// Calls names the user-defined functions, and the built-in ones that run SQL, that a view uses.
 	Calls []string
 	// Triggers includes rules that rewrite a write.

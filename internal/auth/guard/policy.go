@@ -65,6 +65,9 @@ type Policy struct {
 	// Filter narrows every method for every caller. It may be nil.
 	Filter *rule.Rule
 
+	// Fragile is empty unless the table is a view that computes something which can fail. It then says what.
+	Fragile string
+
 	// Fields holds, by column, the rules of those columns that have any.
 	Fields map[string]Field
 	// Excluded is hidden from every caller who does not come by REST.

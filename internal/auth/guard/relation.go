@@ -62,6 +62,15 @@ func (r Relation) Column(name string) *Column {
 // may follow, each after an AND.
 func (r Relation) From() db.SQL { return db.Format("FROM ? WHERE ?", r.Policy.from, r.Where.SQL()) }
 
+// Narrowed is the relation less the rows that fail a caller's condition.
+func (r Relation) Narrowed(condition rule.Predicate) Relation {
+	if r.Policy.Fragile != "" && !r.Where.IsAllow() { // only a CASE keeps a planner from trying it on hidden rows
+		condition = rule.Where(db.Format("CASE WHEN ? THEN ? END = 1", r.Where.SQL(), condition.Flag()))
+	}
+	r.Where = r.Where.And(condition)
+	return r
+}
+
 // SQL selects every column that the caller may read, under its own name.
 func (r Relation) SQL() db.SQL {
 	list := r.Policy.whole

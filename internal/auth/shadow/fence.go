@@ -25,6 +25,34 @@ func (c *checker) findFence() {
 	}
 }
 
+// Fragility says what can fail in a view, or in one that it draws on. A planner merges a view into
+// the statement that reads it, so a harmless condition on its column may then fail on a hidden row.
+// It is empty if nothing can, and for a table.
+func Fragility(table *db.Table, schema *db.Schema, dialect db.Dialect) string {
+	return fragility(table, schema, dialect, map[*db.Table]bool{})
+}
+
+// fragility looks at each view once, since views can be redefined into a circle.
+func fragility(table *db.Table, schema *db.Schema, dialect db.Dialect, seen map[*db.Table]bool) string {
+	if table == nil || table.Kind != db.View || seen[table] {
+		return ""
+	}
+	seen[table] = true
+	syntax, tolerance := dialect.Syntax(), dialect.Tolerance()
+	s := newStream(sqltext.Tokens("SELECT * FROM ("+table.Query+"\n) AS merged", syntax), syntax, nil)
+	for i, exposure := range s.exposures(tolerance) {
+		if exposure != sheltered && s.canFail(i, exposure, tolerance) {
+			return fmt.Sprintf("%s in the view %s could fail on a hidden row", s.describe(i), table.Name)
+		}
+	}
+	for _, source := range table.DrawsOn {
+		if cause := fragility(schema.Table(source), schema, dialect, seen); cause != "" {
+			return cause
+		}
+	}
+	return ""
+}
+
 func (s stream) describe(i int) string {
 	if s.opensQuery(i) {
 		return "the subquery"

@@ -4,6 +4,7 @@
 package shadow
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tranquil/tranquil/internal/auth/guard"
@@ -79,7 +80,7 @@ func (s *Statement) Apply(sql db.SQL, who *caller.Caller) (db.SQL, error) {
 			definitions.Raw(", ")
 		}
 		definitions.Raw(sh.head).Add(relation.SQL())
-		if s.isFenced(relation) {
+		if s.fenceOf(relation) != "" {
 			definitions.Add(s.dialect.Fence())
 		}
 		definitions.Raw(")")
@@ -91,8 +92,12 @@ func (s *Statement) Apply(sql db.SQL, who *caller.Caller) (db.SQL, error) {
 	return merged, nil
 }
 
-func (s *Statement) isFenced(relation guard.Relation) bool {
-	return s.fence != "" && !relation.Where.IsAllow()
+// fenceOf is why a relation is fenced, or empty.
+func (s *Statement) fenceOf(relation guard.Relation) string {
+	if relation.Where.IsAllow() {
+		return ""
+	}
+	return cmp.Or(s.fence, relation.Policy.Fragile)
 }
 
 // missing names what a caller lacks to run the statement on a relation. It is empty if nothing is.

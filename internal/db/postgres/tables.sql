@@ -9,6 +9,7 @@ SELECT json_build_object(
 		WHEN t.relkind = 'f' THEN 'virtual table'
 		ELSE 'table' END,
 	'Comment', (SELECT description FROM pg_description WHERE objoid = t.oid AND classoid = 'pg_class'::regclass AND objsubid = 0),
+	'Query', CASE WHEN t.relkind = 'v' THEN rtrim(pg_get_viewdef(t.oid), ';') END,
 
 	'Attributes', (
 		SELECT json_agg(json_build_object(

@@ -17,6 +17,8 @@ func (r schemaReader) readSources(table *db.Table) error {
 			return err
 		}
 		table.DrawsOn = slices.DeleteFunc(description.Reads, func(name db.TableName) bool { return name == table.TableName })
+		all := tokens(definition)
+		table.Query = definition[all[slices.IndexFunc(all, func(t token) bool { return t.is("AS") })+1].offset:]
 	case slices.Contains(r.catalog.virtualTables, table.Name):
 		for _, name := range moduleSources(tokens(definition)) {
 			r.drawOn(table, name)

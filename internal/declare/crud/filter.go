@@ -23,7 +23,7 @@ const (
 func (t *table) filtered(relation guard.Relation, filter value.Value, problems *faults) guard.Relation {
 	if conditions, _ := filter.(value.Object); len(conditions) > 0 {
 		c := filterCompiler{dialect: t.dialect, fields: seenOf(t.QueryFields, relation.Columns), faults: problems}
-		relation.Where = relation.Where.And(c.all(conditions, "filter", 0))
+		return relation.Narrowed(c.all(conditions, "filter", 0))
 	}
 	return relation
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tranquil/tranquil/internal/auth/guard"
 	"github.com/tranquil/tranquil/internal/auth/rule"
+	"github.com/tranquil/tranquil/internal/auth/shadow"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/input"
 	"github.com/tranquil/tranquil/internal/lint"
@@ -78,6 +79,7 @@ type compiler struct {
 
 func (a *app) add(decl *Decl) *compiler {
 	policy := &guard.Policy{Name: decl.Name.Value, Table: decl.Table, AllowAnonymous: decl.AllowAnonymous}
+	policy.Fragile = shadow.Fragility(decl.Table, a.Schema, a.Engine.Dialect())
 	c := &compiler{app: a, decl: decl, table: decl.Table, policy: policy, model: &Model{
 		Name:        decl.Name.Value,
 		Description: cmp.Or(decl.Description.Value, decl.Table.Comment),

@@ -20,7 +20,7 @@ func (c *compiler) compileExclusions() {
 	}
 	own, excluded := places{c.model.Columns, c.model.Populate}, &c.policy.Excluded
 	for _, entry := range c.decl.MCP.ExcludeFields {
-		if !strings.Contains(entry.Value, ".") || c.table.Column(entry.Value) != nil {
+		if !strings.Contains(entry.Value, ".") || strings.Contains(entry.Value, ",") || c.table.Column(entry.Value) != nil {
 			c.checkBareName(entry, own)
 			excluded.Names = append(excluded.Names, entry.Value)
 		} else if steps := strings.Split(entry.Value, "."); c.checkPath(entry, steps, own) {
@@ -86,6 +86,8 @@ func (c *compiler) checkBareName(name lint.Text, own places) {
 		near, isNear = aliased.Name, true
 	}
 	switch {
+	case strings.Contains(name.Value, ","):
+		c.findings.Errorf(name.Pos, codeExclusion, "%q is read as one name", name.Value).Hintf("write a list, as in [%s]", name.Value)
 	case isNear:
 		c.findings.Errorf(name.Pos, codeExclusion, "%q is not a column, so this does not hide %s", name.Value, near).
 			Hintf("did you mean %q? For a member of a JSON column, write column.%s", near, name.Value)

@@ -50,3 +50,24 @@ func TestPopulateCannotGoAroundAModelByAPartition(t *testing.T) {
 		}
 	}
 }
+
+func TestExclusionsWithNoBracketsAreRefused(t *testing.T) {
+	each(t, func(t *testing.T, _ *dbtest.Database, env Env) {
+		for _, names := range []string{"name, hash", "prefs.pin, hash"} {
+			if _, _, findings := load(t, env, "user", "mcp:\n  excludeFields: "+names); !strings.Contains(findings.String(), "is read as one name") {
+				t.Errorf("%s: %s", names, findings)
+			}
+		}
+	})
+}
+
+func TestOnlyAViewThatCanFailIsFragile(t *testing.T) {
+	each(t, func(t *testing.T, d *dbtest.Database, env Env) {
+		d.Script(`CREATE VIEW titles AS SELECT t.id, lower(t.title) AS title FROM todos t JOIN users u ON u.id = t.owner_id WHERE u.name <> '';
+			CREATE VIEW sizes AS SELECT abs("limit") AS size FROM todos`)
+		env.Schema = d.Schema()
+		_, g, _ := load(t, env, "title", "{table: titles}", "total", "{table: totals}", "size", "{table: sizes}")
+		equal(t, g.Model("Title").Fragile+g.Model("Total").Fragile, "")
+		equal(t, g.Model("Size").Fragile, `"abs" in the view sizes could fail on a hidden row`)
+	})
+}
