@@ -63,6 +63,19 @@ func TestSettingsForMovingOver(t *testing.T) {
 	r.converse("$ tranquil lint\nNo findings.")
 }
 
+func TestEveryCommandIsListed(t *testing.T) {
+	help, _ := startShell(t, t.TempDir()).run("tranquil --help")
+	commands := regexp.MustCompile(`(?m)^  ([a-z][a-z-]+) +[A-Z]`).FindAllStringSubmatch(help, -1)
+	if len(commands) == 0 {
+		t.Fatalf("no commands in:\n%s", help)
+	}
+	for _, command := range commands {
+		if name := command[1]; name != "help" && !strings.Contains(read(t, "commands.md"), "`"+name) {
+			t.Errorf("commands.md lacks %s", name)
+		}
+	}
+}
+
 func exampleStarting(t *testing.T, page, start string) string {
 	for _, example := range blocksOf(t, page) {
 		if strings.HasPrefix(example.text, start) {
