@@ -92,6 +92,11 @@ func (l *Loaded) identify(ctx context.Context, credentials caller.Credentials) (
 }
 
 func (l *Loaded) withGrants(ctx context.Context, who *caller.Caller) (*caller.Caller, error) {
+	if l.Access == nil {
+		return who, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, l.Catalog.Pipeline.Limits.Timeout)
+	defer cancel()
 	if err := l.Access.LoadGrants(ctx, l.grantsFrom, who); err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/tranquil/tranquil/internal/lint"
 	"github.com/tranquil/tranquil/internal/surface/mcp"
 	"github.com/tranquil/tranquil/internal/surface/rest"
+	"github.com/tranquil/tranquil/internal/surface/web"
 )
 
 const readinessTimeout = 2 * time.Second
@@ -28,6 +29,7 @@ func (a *App) Handler(address string) http.Handler {
 	}
 	var latest atomic.Pointer[routing]
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		web.AwaitBody(w, r)
 		routes := latest.Load()
 		if loaded := a.Current(); routes == nil || routes.loaded != loaded {
 			routes = &routing{loaded, a.newMux(loaded, address)}
@@ -88,6 +90,7 @@ func (a *App) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, serve
 }
 
 func answerOK(w http.ResponseWriter, _ *http.Request) {
+	web.AwaitReader(w)
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = io.WriteString(w, `{"status":"ok"}`)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/auth/session"
+	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/declare/server"
 )
 
@@ -33,6 +34,10 @@ func (c *compiler) loadServers(context.Context) {
 		Identify: c.identify, Path: c.Settings.MCP.Path.Value, PublicURL: func() string { return *loaded.publicURL.Load() },
 	}, c.findings)
 	for _, s := range servers {
+		s.Identify = within(c.Catalog.Pipeline.Limits.Timeout, s.Identify)
+		for i, route := range s.Routes {
+			s.Routes[i].Identify = within(c.Catalog.Pipeline.Limits.Timeout, route.Identify)
+		}
 		c.Catalog.Named = append(c.Catalog.Named, s.Server)
 		if c.Settings.ServesMCP() {
 			c.Catalog.Routes = append(c.Catalog.Routes, s.Routes...)
@@ -43,5 +48,14 @@ func (c *compiler) loadServers(context.Context) {
 	}
 	if slices.ContainsFunc(servers, func(s *server.Server) bool { return s.Limited }) {
 		c.keep(server.RatesPart, func(ctx context.Context, now time.Time) error { return server.SweepRates(ctx, engine, now) })
+	}
+}
+
+// within bounds the wait for a database that is asked who calls, which comes before a call's own timeout.
+func within(timeout time.Duration, identify action.Identify) action.Identify {
+	return func(ctx context.Context, credentials caller.Credentials) (*caller.Caller, error) {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		return identify(ctx, credentials)
 	}
 }

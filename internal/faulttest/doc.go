@@ -1,3 +1,3 @@
-// Package faulttest holds no code. Its test kills the real binary while clients retry their requests,
-// and then checks that each request key had one effect.
+// Package faulttest holds no code. Its tests run the real binary while its database, its disk, its
+// clients and its own processes fail, and check that calls fail clearly and nothing accepted is lost.
 package faulttest

@@ -4,12 +4,9 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/db/dbtest"
@@ -31,18 +28,14 @@ const (
 )
 
 func TestOneKeyOneEffectThroughKills(t *testing.T) {
-	binary := filepath.Join(t.TempDir(), "tranquil.exe")
-	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "../../cmd/tranquil").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
 	t.Run("sqlite", func(t *testing.T) {
 		t.Parallel()
-		endure(t, binary, dbtest.New(t, "sqlite"), 1, func() {})
+		endure(t, dbtest.New(t, "sqlite"), 1, func() {})
 	})
 	t.Run("postgres", func(t *testing.T) {
 		t.Parallel()
 		cluster := dbtest.PrivateCluster(t)
-		endure(t, binary, dbtest.Open(t, db.Options{URL: cluster.URL}), 2, func() {
+		endure(t, dbtest.Open(t, db.Options{URL: cluster.URL}), 2, func() {
 			cluster.Stop()
 			cluster.Start()
 		})
@@ -55,11 +48,11 @@ type request struct {
 	answers   [sendsPerKey + 1]string
 }
 
-func endure(t *testing.T, binary string, d *dbtest.Database, replicas int, restartDatabase func()) {
+func endure(t *testing.T, d *dbtest.Database, replicas int, restartDatabase func()) {
 	random := rand.New(rand.NewPCG(*seed, 0))
 	requests := makeRequests(d, random)
 	bank := newBank(t)
-	s := startShop(t, binary, d.URL, bank.URL, replicas)
+	s := startShop(t, d.URL, bank, replicas)
 
 	type send struct{ request, turn int }
 	sends, answered := make(chan send, len(requests)*sendsPerKey), make(chan struct{}, len(requests)*sendsPerKey)
@@ -93,9 +86,6 @@ func endure(t *testing.T, binary string, d *dbtest.Database, replicas int, resta
 	for i := range requests {
 		requests[i].answers[sendsPerKey] = s.insist(requests[i].key, requests[i].body)
 	}
-	for ticks := time.Tick(100 * time.Millisecond); d.Text("SELECT count(*) FROM tranquil_calls WHERE due_at IS NOT NULL") != "0"; {
-		<-ticks
-	}
 	accepted := check(t, d, requests, bank)
 	t.Logf("%d keys, %d accepted; %d kills, %d requests sent again, %d calls received", len(requests), accepted, kills, s.retries.Load(), bank.calls)
 	if accepted == 0 || accepted == len(requests) || s.retries.Load() == 0 {
@@ -110,16 +100,21 @@ func makeRequests(d *dbtest.Database, random *rand.Rand) []request {
 		key := fmt.Sprint("key", i)
 		requests[i] = request{key: key, body: fmt.Sprintf(`{"order":%d,"amount":%d,"tag":%q}`, i/keysPerOrder, 1+random.IntN(50), key)}
 	}
+	makeTables(d)
+	return requests
+}
+
+func makeTables(d *dbtest.Database) {
 	d.Script(fmt.Sprintf(`
 		CREATE TABLE orders (id BIGINT PRIMARY KEY, total BIGINT NOT NULL);
 		CREATE TABLE refunds (id {key}, order_id BIGINT NOT NULL REFERENCES orders (id), amount BIGINT NOT NULL, tag TEXT NOT NULL);
 		CREATE INDEX refunds_order ON refunds (order_id);
 		CREATE TABLE payouts (tag TEXT NOT NULL, bank_ref TEXT NOT NULL);
 		WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < %d) INSERT INTO orders SELECT i, 100 FROM n`, *keys/keysPerOrder))
-	return requests
 }
 
 func check(t *testing.T, d *dbtest.Database, requests []request, bank *bank) (accepted int) {
+	await(t, "the outbox to empty", func() bool { return d.Text("SELECT count(*) FROM tranquil_calls WHERE due_at IS NOT NULL") == "0" })
 	if overdrawn := d.Text("SELECT count(*) FROM orders WHERE total < (SELECT sum(amount) FROM refunds WHERE order_id = orders.id)"); overdrawn != "0" {
 		t.Errorf("%s orders are overdrawn", overdrawn)
 	}

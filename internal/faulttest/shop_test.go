@@ -1,15 +1,12 @@
 package faulttest
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -21,98 +18,32 @@ import (
 
 const bankSecret = "whsec_dGhlIGJhbmsncyBzZWNyZXQgaW4gdGhlIGtpbGxzISE="
 
-// shop is the replicas of testdata/shop, each a process of the real binary.
+// shop serves testdata/shop.
 type shop struct {
-	t             *testing.T
-	binary, token string
-	env           []string
-	processes     []*exec.Cmd
-	urls          []atomic.Pointer[string]
-	client        *http.Client
-	retries       atomic.Int64
+	*fleet
+	token string
+	// retries counts the requests that had to be sent again, and outages those that were told why.
+	retries, outages atomic.Int64
 }
 
-func startShop(t *testing.T, binary, databaseURL, bankURL string, replicas int) *shop {
-	s := &shop{
-		t: t, binary: binary, processes: make([]*exec.Cmd, replicas), urls: make([]atomic.Pointer[string], replicas),
-		client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}},
-		env:    append(os.Environ(), "DATABASE_URL="+databaseURL, "BANK_URL="+bankURL, "BANK_SECRET="+bankSecret, "JWT_SECRET="+strings.Repeat("fault0123", 4)),
-	}
-	token, err := s.command("token", "--sub", "ann", "--role", "clerk").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	s.token = strings.TrimSpace(string(token))
-	for i := range replicas {
-		t.Cleanup(func() { s.kill(i) })
-		s.killAndStart(i)
-	}
-	return s
-}
-
-func (s *shop) command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(s.t.Context(), s.binary, append(args, "--app", "testdata/shop")...)
-	cmd.Env = s.env
-	return cmd
-}
-
-func (s *shop) kill(replica int) {
-	if process := s.processes[replica]; process != nil && process.Process != nil {
-		_ = process.Process.Kill() // it may have gone with the test's context
-		_ = process.Wait()         // which only says that it was killed
-	}
-}
-
-// killAndStart returns when the new process says where it serves.
-func (s *shop) killAndStart(replica int) {
-	s.kill(replica)
-	process := s.command("serve", "--addr", "127.0.0.1:0")
-	s.processes[replica] = process
-	log, err := process.StderrPipe()
-	if err == nil {
-		err = process.Start()
-	}
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	var said []string
-	for lines := bufio.NewScanner(log); lines.Scan(); said = append(said, lines.Text()) {
-		var line struct{ Msg, URL string }
-		if json.Unmarshal(lines.Bytes(), &line) == nil && line.Msg == "serving" {
-			s.urls[replica].Store(&line.URL)
-			go func() { _, _ = io.Copy(io.Discard, log) }()
-			return
-		}
-	}
-	s.t.Fatalf("the server did not start:\n%s", strings.Join(said, "\n"))
+func startShop(t *testing.T, databaseURL string, bank *bank, replicas int) *shop {
+	f := newFleet(t, "testdata/shop", databaseURL, replicas, bank.env()...)
+	return &shop{fleet: f, token: f.run("token --sub ann --role clerk")}
 }
 
 // insist asks any replica until one answers. Nothing but an outage may come in the way.
 func (s *shop) insist(key, body string) string {
 	for s.t.Context().Err() == nil {
-		status, answer, err := s.ask(*s.urls[rand.IntN(len(s.urls))].Load(), key, body)
+		status, answer, err := s.send(http.MethodPost, s.url(rand.Int())+"/_tranquil/operations/refund", s.token, strings.NewReader(body), "Idempotency-Key", key)
 		if err == nil && status != http.StatusServiceUnavailable && status != http.StatusGatewayTimeout {
 			return answer
 		}
-		s.retries.Add(1)
+		if s.retries.Add(1); strings.Contains(answer, `"code":"unavailable"`) {
+			s.outages.Add(1)
+		}
 		time.Sleep(rand.N(100 * time.Millisecond))
 	}
 	return ""
-}
-
-func (s *shop) ask(url, key, body string) (status int, answer string, err error) {
-	request, err := http.NewRequestWithContext(s.t.Context(), http.MethodPost, url+"/_tranquil/operations/refund", strings.NewReader(body))
-	if err != nil {
-		return 0, "", err
-	}
-	request.Header = http.Header{"Authorization": {"Bearer " + s.token}, "Content-Type": {"application/json"}, "Idempotency-Key": {key}}
-	response, err := s.client.Do(request)
-	if err != nil {
-		return 0, "", err
-	}
-	defer response.Body.Close()
-	read, err := io.ReadAll(response.Body)
-	return response.StatusCode, string(read), err
 }
 
 // bank receives the calls. It fails the first attempt at some, after it has taken note of them.
@@ -151,3 +82,5 @@ func newBank(t *testing.T) *bank {
 	t.Cleanup(b.Close)
 	return b
 }
+
+func (b *bank) env() []string { return []string{"BANK_URL=" + b.URL, "BANK_SECRET=" + bankSecret} }

@@ -23,6 +23,8 @@ const (
 
 	maxNodes = 200_000
 	maxDepth = 64
+	// bytesPerNode makes a long text count as many values, so that aliases cannot multiply it either.
+	bytesPerNode = 16
 )
 
 // Decode fills the struct that into points to from a YAML file.
@@ -55,7 +57,8 @@ func decodeText(source lint.Text, target reflect.Value, expand func(lint.Text) s
 	}
 	d := decoder{file: source.Pos.File, lines: strings.Split(source.Value, "\n"), expand: expand, findings: findings}
 	if budget := maxNodes; !fits(root, &budget, 0) {
-		findings.Errorf(source.Pos, codeTooComplex, "with its aliases written out, the file has more than %d values or %d levels", maxNodes, maxDepth)
+		findings.Errorf(source.Pos, codeTooComplex, "with its aliases written out, the file has more than %d values, %d bytes or %d levels",
+			maxNodes, maxNodes*bytesPerNode, maxDepth)
 		return false
 	}
 	d.decode(root, target, key{name: "the file"})
@@ -120,7 +123,7 @@ func reportSyntax(source lint.Text, err error, findings *lint.Findings) {
 
 // fits walks the tree as decoding would, so that decoding itself needs no limits.
 func fits(node *yaml.Node, budget *int, depth int) bool {
-	if *budget--; *budget < 0 || depth > maxDepth {
+	if *budget -= 1 + len(resolved(node).Value)/bytesPerNode; *budget < 0 || depth > maxDepth {
 		return false
 	}
 	for _, child := range resolved(node).Content {

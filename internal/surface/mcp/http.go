@@ -6,15 +6,10 @@ import (
 	"net/http"
 	"os"
 	"strconv"
-	"time"
 
 	"github.com/tranquil/tranquil/internal/surface/web"
 	"github.com/tranquil/tranquil/internal/value"
 )
-
-// transferTimeout is how long a client has to send its body, and again to take its reply. It is
-// longer than keepAliveInterval, so that it never runs out on a quiet stream.
-const transferTimeout = 30 * time.Second
 
 // endpoint is one server over Streamable HTTP.
 type endpoint struct {
@@ -26,8 +21,7 @@ type endpoint struct {
 }
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	// The deadline comes first, since net/http reads on through the body of a request that is refused.
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(transferTimeout)) // a wrapped writer may have none
+	web.AwaitBody(w, r)
 	crossOrigin, failed := e.origins.check(w.Header(), header(r, "Origin"))
 	switch {
 	case failed != nil:
@@ -123,12 +117,10 @@ func readBody(w http.ResponseWriter, r *http.Request, buf *buffer) *rpcError {
 	case isTooLarge:
 		return tooLarge()
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return refusal(http.StatusRequestTimeout, codeBodyCutShort, "The body did not arrive within %v.", transferTimeout)
+		return refusal(http.StatusRequestTimeout, codeBodyCutShort, "The body did not arrive within %v.", web.TransferTimeout)
 	case err != nil:
 		return refusal(http.StatusBadRequest, codeBodyCutShort, "The body broke off.")
 	}
-	// A read deadline that ran out later would end the request's context.
-	_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
 	return nil
 }
 
@@ -144,7 +136,7 @@ func (e *endpoint) fail(w http.ResponseWriter, r *http.Request, id value.Value, 
 }
 
 func writeJSON(w http.ResponseWriter, status int, body []byte) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
+	web.AwaitReader(w)
 	// One array backs both values, and the names are canonical already.
 	values := []string{jsonMediaType, strconv.Itoa(len(body))}
 	w.Header()["Content-Type"], w.Header()["Content-Length"] = values[:1:1], values[1:]

@@ -1,6 +1,9 @@
 package mcp
 
-import "net/http"
+import (
+	"context"
+	"net/http"
+)
 
 // keepSession issues an Mcp-Session-Id at initialize, and asks for it on any other request of 2025.
 func (e *endpoint) keepSession(w http.ResponseWriter, r *http.Request, req *request) *rpcError {
@@ -8,7 +11,9 @@ func (e *endpoint) keepSession(w http.ResponseWriter, r *http.Request, req *requ
 	case e.sessions == nil || req.isModern():
 		return nil
 	case req.method == methodInitialize && req.id != nil:
-		id, err := e.sessions.Start(r.Context(), e.offered.Name)
+		ctx, cancel := e.patience(r)
+		defer cancel()
+		id, err := e.sessions.Start(ctx, e.offered.Name)
 		if err != nil {
 			return e.broken(r.Context(), err)
 		}
@@ -21,12 +26,19 @@ func (e *endpoint) keepSession(w http.ResponseWriter, r *http.Request, req *requ
 	}
 }
 
+// patience bounds the wait for the store of sessions, which is asked before any call has its timeout.
+func (e *endpoint) patience(r *http.Request) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(r.Context(), e.pipeline.Limits.Timeout)
+}
+
 func (e *endpoint) checkSession(r *http.Request) *rpcError {
 	id := header(r, headerSession)
 	if id == "" {
 		return refusal(http.StatusBadRequest, codeNoSession, "Send the Mcp-Session-Id that initialize gave.")
 	}
-	switch live, err := e.sessions.Touch(r.Context(), e.offered.Name, id); {
+	ctx, cancel := e.patience(r)
+	defer cancel()
+	switch live, err := e.sessions.Touch(ctx, e.offered.Name, id); {
 	case err != nil:
 		return e.broken(r.Context(), err)
 	case !live:
@@ -51,7 +63,9 @@ func (e *endpoint) delete(w http.ResponseWriter, r *http.Request) *rpcError {
 	if failed := e.admitBodiless(w, r); failed != nil {
 		return failed
 	}
-	if err := e.sessions.End(r.Context(), e.offered.Name, header(r, headerSession)); err != nil {
+	ctx, cancel := e.patience(r)
+	defer cancel()
+	if err := e.sessions.End(ctx, e.offered.Name, header(r, headerSession)); err != nil {
 		return e.broken(r.Context(), err)
 	}
 	w.WriteHeader(http.StatusNoContent)

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
+
+	"github.com/tranquil/tranquil/internal/surface/web"
 )
 
 const eventsMediaType = "text/event-stream"
@@ -35,7 +36,7 @@ func stream(w http.ResponseWriter, r *http.Request, sub *subscription) {
 	w.Header().Set("X-Accel-Buffering", "no")
 	control := http.NewResponseController(w)
 	sub.run(r.Context(), nil, func(message []byte) error {
-		_ = control.SetWriteDeadline(time.Now().Add(transferTimeout)) // a wrapped writer may have none
+		web.AwaitReader(w) // which waits for longer than keepAliveInterval
 		event := []byte(":\n\n")
 		if message != nil {
 			event = fmt.Appendf(nil, "event: message\ndata: %s\n\n", message)

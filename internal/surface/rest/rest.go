@@ -134,6 +134,7 @@ func contentTypeOf(a *action.Action) string {
 
 // write lets no cache keep an answer, since each is for one caller.
 func write(w http.ResponseWriter, status int, contentType string, body []byte) {
+	web.AwaitReader(w)
 	header := w.Header()
 	header.Set("Cache-Control", "no-store")
 	header.Set("X-Content-Type-Options", "nosniff")

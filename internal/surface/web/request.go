@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/fault"
@@ -16,6 +17,22 @@ import (
 
 // MaxBodyBytes is the size of the largest request body.
 const MaxBodyBytes = 1 << 20
+
+// TransferTimeout is how long a client has to send its body, and again to take its reply.
+const TransferTimeout = 30 * time.Second
+
+// AwaitBody bounds the wait for a request's body. It must come before anything is answered, since
+// net/http reads on through the body of a request that is refused.
+func AwaitBody(w http.ResponseWriter, r *http.Request) {
+	if r.ContentLength != 0 { // net/http lifts the deadline at the body's end, and so only if there is one
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(TransferTimeout)) // a wrapped writer may have none
+	}
+}
+
+// AwaitReader bounds the wait for a client to take what is written next.
+func AwaitReader(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(TransferTimeout)) // a wrapped writer may have none
+}
 
 // Credentials are what a request shows of its sender. An Authorization header that is anything but
 // one bearer token is unauthenticated, and never anonymous.

@@ -1,0 +1,1 @@
+{name: Order, table: orders, resource: order}

@@ -1,0 +1,1 @@
+{name: Refund, table: refunds, resource: refund}

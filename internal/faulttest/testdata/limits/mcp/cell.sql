@@ -1,0 +1,1 @@
+SELECT hex(zeroblob(/* bytes */ 2 / 2)) AS cell
