@@ -1,11 +1,11 @@
 package suite
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tranquil/tranquil/internal/action"
@@ -22,7 +22,7 @@ import (
 // watchedRule is a rule that the suites should see both to allow and to deny.
 type watchedRule struct {
 	name string
-	// policy is nil for a policy of the settings. method is empty for a rule that is not one method's.
+	// policy is nil for a policy of the settings. method is empty for the rule of a field.
 	policy *guard.Policy
 	method guard.Method
 	// toAllow and toDeny say what the rule can do, and has not been seen to.
@@ -69,7 +69,7 @@ func (c *coverage) addMethod(g *guard.Guard, p *guard.Policy, method guard.Metho
 		add(rules[guard.Read], key+".read", guard.Read)
 	}
 	add(rules[method], key+"."+string(method), method)
-	add(p.Filter, "queryFilter", "")
+	add(p.Filter, "queryFilter", guard.Read)
 	for _, column := range slices.Sorted(maps.Keys(p.Fields)) {
 		switch field := p.Fields[column]; {
 		case method == guard.Create || method == guard.Update:
@@ -190,16 +190,24 @@ func (a *asking) verdict(ctx context.Context, from db.Reader, r *rule.Rule, w *w
 		holds, err := r.For(a.who).Holds(ctx, from)
 		return holds && succeeded, !holds, err
 	}
+	isBlamed := refused && strings.Contains(a.failure.Missing, r.String())
 	if w.method == guard.Create {
-		return succeeded, refused && a.failure.Missing != "", nil
+		return succeeded, isBlamed, nil
 	}
-	flag := r.For(a.who).Flag()
 	seen, err := db.First(ctx, from, db.Format("SELECT max(flag) AS passes, 1 - min(flag) AS fails FROM (SELECT ? AS flag FROM ?) AS flags",
-		flag, rule.Row{}.From(w.policy.Table.TableName)))
+		r.For(a.who).Flag(), rule.Row{}.From(w.policy.Table.TableName)))
 	passes, fails := seen.Text("passes") == "1", seen.Text("fails") == "1"
-	method := cmp.Or(w.method, guard.Read)
-	if isOfOneRow := method.Writes() || a.model == w.policy.Name && guard.Method(a.action.Method).NeedsKey() && w.method != ""; isOfOneRow {
-		return succeeded, refused && (fails || a.failure.Missing != ""), err
+	if w.method.Writes() || w.method != "" && a.isAboutOneRowOf(w.policy.Name) {
+		return succeeded, isBlamed || refused && fails, err
 	}
 	return succeeded && passes, (succeeded || refused) && fails, err
+}
+
+func (a *asking) isAboutOneRowOf(model string) bool {
+	if method := guard.Method(a.action.Method); a.model == model {
+		return method != guard.List && method != guard.Aggregate
+	}
+	uses := a.action.Facts.Uses
+	return slices.ContainsFunc(uses, func(use action.Use) bool { return use.Model == model }) &&
+		!slices.Contains(uses, action.Use{Model: model, Method: string(guard.Read)})
 }

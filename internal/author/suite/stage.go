@@ -39,8 +39,12 @@ func openStage(ctx context.Context, options app.Options, actual, server db.Optio
 		return s, err
 	}
 	if hasTables(ctx, actual) {
-		if s, retryErr := tryStage(ctx, options, &actual, server, findings); retryErr == nil || errors.Is(retryErr, app.ErrFindings) {
+		s, retryErr := tryStage(ctx, options, &actual, server, findings)
+		if retryErr == nil || errors.Is(retryErr, app.ErrFindings) {
 			return s, retryErr
+		}
+		if retryErr.Error() != err.Error() {
+			err = fmt.Errorf("on an empty database: %w\non a copy of the app's schema: %w", err, retryErr)
 		}
 	}
 	addAll(findings, &first)

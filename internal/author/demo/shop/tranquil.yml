@@ -13,3 +13,5 @@ integrations:
   payments:
     url: ${PAYMENTS_URL}
     secret: ${PAYMENTS_SECRET}
+coverage:
+  thresholds: {all: 100}

@@ -1,6 +1,7 @@
 name: Order
 table: orders
 resource: order
+permissions: {create: []}
 queryFields: [number, status, placed_on, total]
 sort: -placed_on
 populatePaths:

@@ -66,3 +66,11 @@ tests:
         expect: {error: not_found}
       - http: {method: DELETE, path: /api/orders/5}
         expect: {status: 404}
+
+  - name: the owner deletes an order
+    as: {sub: olga}
+    steps:
+      - http: {method: DELETE, path: /api/orders/5}
+        expect: {status: 204}
+      - http: {path: /api/orders/5}
+        expect: {error: not_found}
