@@ -10,6 +10,8 @@ import (
 
 	"github.com/tranquil/tranquil/internal/app/settings"
 	"github.com/tranquil/tranquil/internal/auth/access"
+	"github.com/tranquil/tranquil/internal/author/govern"
+	"github.com/tranquil/tranquil/internal/author/suite"
 	"github.com/tranquil/tranquil/internal/declare/document"
 	"github.com/tranquil/tranquil/internal/declare/model"
 	"github.com/tranquil/tranquil/internal/declare/operation"
@@ -39,6 +41,8 @@ var Kinds = []Kind{
 	{"server", []string{"servers"}, yamlfile.Schema[server.Decl]},
 	{"operation", []string{"operations"}, yamlfile.Schema[operation.Decl]},
 	{"domains", []string{"domains"}, yamlfile.Schema[input.DomainsFile]},
+	{"suite", []string{"tests"}, yamlfile.Schema[suite.Decl]},
+	{"approvals", []string{"governance"}, yamlfile.Schema[govern.ApprovalsDecl]},
 }
 
 // Schema is the kind's JSON Schema.
