@@ -19,6 +19,8 @@ import (
 
 	"github.com/tranquil/tranquil/internal/app/apptest"
 	"github.com/tranquil/tranquil/internal/auth/access"
+	"github.com/tranquil/tranquil/internal/auth/identity"
+	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/db/dbtest"
 	"github.com/tranquil/tranquil/internal/db/mcpsessions"
@@ -68,11 +70,18 @@ func use(t *testing.T, d *dbtest.Database, s *apptest.Server) map[string]string 
 	mcpSession, err := mcpsessions.New(d.Engine).Start(ctx, "support")
 	must(t, err)
 	agent := s.Bearer(member(t, started, "token")).At(support).With("Mcp-Session-Id", mcpSession)
+	link, err := s.Current().SignIns.NewLink(ctx, identity.Claims{Subject: "olga", TTL: time.Hour}, time.Minute)
+	must(t, err)
+	signedIn, err := s.Current().SignIns.WithLink(ctx, link, caller.Credentials{Via: caller.ViaREST})
+	must(t, err)
 	receipt := agent.Call("refund", smallRefund)
+	replaying := ok(t, s.Bearer(key), "POST", support+"/sessions", `{"object": 1}`)
+	s.Bearer(member(t, replaying, "token")).At(support).With("Mcp-Session-Id", mcpSession).Call("refund", smallRefund)
 	return map[string]string{
 		"service key": key, "session": member(t, started, "id"), "session token": agent.Token, "mcp session": mcpSession,
 		"receipt": receipt, "idempotency key": member(t, receipt, "invocation_id") + "-pay",
-		"review":     member(t, agent.Call("refund", largeRefund), "invocation_id"),
+		"review":         member(t, agent.Call("refund", largeRefund), "invocation_id"),
+		"console cookie": signedIn.Secret, "replaying session": member(t, replaying, "id"),
 		"written at": value.String(own.Millis(time.Now())),
 	}
 }

@@ -1,7 +1,7 @@
 // Package stored_test shows that a database which an earlier release wrote still works.
 //
-// Each folder of testdata holds an app, and for each engine a dump of its database. A folder never
-// changes. When a Part gains a version, copy the last folder's app to a new folder, and dump that:
+// Each folder of testdata holds an app, and for each engine a dump of its database. Once released, a
+// folder never changes. When a Part gains a version, copy the last app to a new folder, and dump that:
 //
 //	go test ./internal/app/stored -run TestDump -dump testdata/2
 package stored_test
@@ -24,6 +24,8 @@ import (
 	"github.com/tranquil/tranquil/internal/app/apptest"
 	"github.com/tranquil/tranquil/internal/auth/access"
 	"github.com/tranquil/tranquil/internal/auth/session"
+	"github.com/tranquil/tranquil/internal/auth/signin"
+	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/db/dbtest"
 	"github.com/tranquil/tranquil/internal/db/mcpsessions"
@@ -34,7 +36,7 @@ import (
 	"github.com/tranquil/tranquil/internal/fault"
 )
 
-var parts = []own.Part{access.Part, session.Part, server.RatesPart, ledger.Part, outbox.Part, mcpsessions.Part}
+var parts = []own.Part{access.Part, session.Part, server.RatesPart, ledger.Part, outbox.Part, mcpsessions.Part, signin.Part}
 
 const (
 	support     = "/mcp/support"
@@ -67,10 +69,14 @@ func TestStoredDatabaseStillWorks(t *testing.T) {
 				contains(t, agent.Call("refund", smallRefund), noted["receipt"])
 				agent.Refused(fault.Conflict, "refund", strings.Replace(smallRefund, "5.00", "6.00", 1))
 				contains(t, d.Text("SELECT count(*) FROM refunds"), "1")
-				contains(t, d.Text("SELECT calls FROM tranquil_rates"), "5")
+				contains(t, d.Text("SELECT max(calls) FROM tranquil_rates"), "5")
 
 				contains(t, ok(t, s.Bearer(noted["service key"]), "GET", support+"/sessions/"+noted["session"]+"/requests", ""), noted["receipt"])
 				contains(t, ok(t, s.User("carl"), "GET", "/api/orders", ""), `"total":4`)
+				contains(t, ok(t, s.Bearer(noted["service key"]), "GET", support+"/sessions/"+noted["replaying session"]+"/requests", ""), noted["receipt"])
+				signedIn, err := s.Current().SignIns.Resume(t.Context(), noted["console cookie"], caller.Credentials{Via: caller.ViaREST})
+				must(t, err)
+				contains(t, signedIn.Caller.User.Subject, "olga")
 
 				contains(t, ok(t, s.User("olga"), "POST", "/_tranquil/reviews/"+noted["review"]+"/approve", ""), `"accepted"`)
 				contains(t, agent.Call("refund", largeRefund), `"accepted_revision":"3","result":{"refund":2}`)
@@ -116,7 +122,9 @@ func optionsOf(t *testing.T, d *dbtest.Database, folder string) app.Options {
 	for _, file := range txtar.Parse([]byte(readText(t, folder, "app.txtar"))).Files {
 		files[file.Name] = string(file.Data)
 	}
-	return files.Options(d)
+	options := files.Options(d)
+	options.Console = &app.Console{}
+	return options
 }
 
 func readDump(t *testing.T, d *dbtest.Database, folder string) string {
