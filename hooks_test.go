@@ -40,9 +40,9 @@ func TestHooksRunAlikeOnEveryPath(t *testing.T) {
 				},
 				AfterCreate: see("after"), BeforeUpdate: see("before"), AfterUpdate: see("after"), BeforeDelete: see("before"), AfterDelete: see("after"),
 			}))
-		w.holds(w.mcp("as-ada", "todos_create", `{"title":"tool","region":"west","cost":"0.10"}`), `"region":null,"cost":"0.10"`)
+		w.holds(w.mcpAsAda("todos_create", `{"title":"tool","region":"west","cost":"0.10"}`), `"region":null,"cost":"0.10"`)
 		w.http("as-bob", "POST", "/api/todos", `{"title":"route"}`)
-		w.mcp("as-ada", "add", "{}")
+		w.mcpAsAda("add", "{}")
 		w.call(ada, "go", nil)
 		w.call(ada, "todos_update", tranquil.Row{"id": 1, "title": "Oat milk"})
 		w.http("as-ada", "DELETE", "/api/todos/1", "")
@@ -81,7 +81,7 @@ func TestHooksCannotEscapeTheTransactionOrTheRules(t *testing.T) {
 				return nil
 			},
 			AfterCommit: func(_ context.Context, c *tranquil.Change) error {
-				committed = append(committed, c.New["title"], w.count("todos"))
+				committed = append(committed, c.New["title"], w.todos())
 				if c.New["title"] == "late panic" {
 					panic("after the commit")
 				}
@@ -147,11 +147,11 @@ func TestResponseHandlers(t *testing.T) {
 				return row, nil
 			}))
 		w.holds(w.call(bob, "todos_list", nil), `{"data":[{"id":3,"title":"Nails","by":"list","more":{}}],`)
-		w.holds(w.mcp("as-ada", "todos_read", `{"id":1}`), `{"data":{"id":1,"title":"Milk","by":"read","more":{}}}`)
+		w.holds(w.mcpAsAda("todos_read", `{"id":1}`), `{"data":{"id":1,"title":"Milk","by":"read","more":{}}}`)
 		w.equal(w.http("as-ada", "GET", "/api/todos/1", ""),
 			`200 {"data":{"id":1,"owner_id":"ada","title":"Milk","region":"north","cost":"19.90","due":null,"for":"ada"}}`)
 		w.fails(tranquil.Internal, ada, "todos_create", tranquil.Row{"title": "fail"})
-		w.equal(w.count("todos"), "3")
+		w.equal(w.todos(), "3")
 	})
 }
 
@@ -189,20 +189,20 @@ func TestOperationWithAGoBody(t *testing.T) {
 		w.equal(w.call(ada, "order", request("Gold")), `{"kind":"refused","result":{"outcome":"refused","reason":"Too dear."}}`)
 		w.fails(tranquil.Internal, ada, "order", request("Glass"))
 		w.holds(w.http("as-ada", "POST", "/_tranquil/operations/order?preview=true", `{"title":"Eggs"}`), `200 {"kind":"preview","result":{"id":`)
-		w.equal(fmt.Sprint(commits, " ", w.count("todos")), "0 3")
+		w.equal(fmt.Sprint(commits, " ", w.todos()), "0 3")
 
 		receipt := w.call(ada, "order", request("Eggs"))
 		w.holds(receipt, `"kind":"accepted"`, `"result":{"id":`+w.db.Text("SELECT max(id) FROM todos")+"}")
 		w.equal(w.call(ada, "order", request("Eggs")), receipt)
 		w.fails(tranquil.Conflict, ada, "order", request("Ham"))
-		w.equal(fmt.Sprint(commits, " ", w.count("todos")), "1 4")
+		w.equal(fmt.Sprint(commits, " ", w.todos()), "1 4")
 
 		type wrong struct {
 			Title int `json:"title"`
 			Note  string
 		}
-		_, err := tranquil.Open(w.Context(), w.config(operations),
+		_, err := tranquil.Open(w.Context(), w.config(files{"operations/order.yml": orderOperation + "result: {id: 1}"}),
 			tranquil.Operation("order", func(context.Context, tranquil.Tx, wrong) (in, error) { return in{}, nil }))
-		w.holds(fmt.Sprint(err), "is of type string, but", `no field "Note"`, `returns "id"`, `does not return "title"`)
+		w.holds(fmt.Sprint(err), "is of type string, but", `no field "Note"`, `returns "id"`, `does not return "title"`, "Go body gives its result")
 	})
 }

@@ -154,7 +154,7 @@ func TestWritesAreGuarded(t *testing.T) {
 		if create(w.Context(), kept, "Late") == nil {
 			w.Error("a handle still wrote after its call")
 		}
-		w.equal(w.count("todos"), "4")
+		w.equal(w.todos(), "4")
 	})
 }
 
@@ -183,10 +183,10 @@ func TestFailuresRollBack(t *testing.T) {
 		w.open(nil, tools...)
 		for name, failure := range failures {
 			w.holds(w.fails(failure.code, ada, name, nil), failure.message)
-			w.lacks(w.mcp("as-ada", name, "{}"), "boom")
+			w.lacks(w.mcpAsAda(name, "{}"), "boom")
 			w.holds(w.log(), failure.logged)
 		}
-		w.equal(w.count("todos"), "3")
+		w.equal(w.todos(), "3")
 		w.call(ada, "todos_create", tranquil.Row{"title": "Still works"})
 	})
 }

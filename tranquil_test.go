@@ -47,7 +47,7 @@ func TestCloseWaitsForCalls(t *testing.T) {
 		}
 		close(release)
 		w.must(errors.Join(<-result, <-result))
-		w.equal(w.count("todos"), "4")
+		w.equal(w.todos(), "4")
 		w.fails(tranquil.Unavailable, ada, "todos_list", nil)
 		w.holds(w.http("as-ada", "GET", "/api/todos", ""), "503 ")
 	})

@@ -143,8 +143,8 @@ func (w *world) http(token, method, path, body string) string {
 	return send(w.Handler("http://127.0.0.1:8080"), token, method, path, body)
 }
 
-func (w *world) mcp(token, tool, arguments string) string {
-	return w.http(token, "POST", "/mcp", toolCall(tool, arguments))
+func (w *world) mcpAsAda(tool, arguments string) string {
+	return w.http("as-ada", "POST", "/mcp", toolCall(tool, arguments))
 }
 
 func toolCall(tool, arguments string) string {
@@ -191,7 +191,7 @@ func (w *world) lacks(text string, parts ...string) {
 	}
 }
 
-func (w *world) count(table string) string { return w.db.Text("SELECT count(*) FROM " + table) }
+func (w *world) todos() string { return w.db.Text("SELECT count(*) FROM todos") }
 
 // reads is a tool with no arguments, and writes one that any user may call.
 func reads(name string, run func(context.Context, tranquil.DB) (any, error), statements ...tranquil.Statement) tranquil.Addition {

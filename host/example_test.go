@@ -3,7 +3,6 @@ package host_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"net/http"
 	"net/http/httptest"
 	"time"
@@ -21,11 +20,12 @@ func ExampleClient() {
 	ctx, desk := context.Background(), &host.Client{URL: server.URL + "/mcp/support", Key: "tqk_…"}
 	session, err := desk.Start(ctx, host.Terms{Object: "42", TTL: 10 * time.Minute})
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	// The agent works at session.URL with session.Token, for customer 42 alone.
 	if err := desk.End(ctx, session.ID); err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
 	}
 	// Output:
 	// POST /mcp/support/sessions

@@ -49,7 +49,7 @@ func TestTheCommandsSeeTheAdditions(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
 		t.Setenv("DATABASE_URL", d.URL)
 		defer func(args []string) { os.Args = args }(os.Args)
-		for _, command := range []string{"lint", "govern"} {
+		for _, command := range []string{"lint", "test", "govern"} {
 			os.Args = []string{"helpdesk", command, "--app", "app"}
 			if status := tranquil.Main(additions(func(any) {})...); status != 0 {
 				t.Errorf("%s exited with %d", command, status)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tranquil/tranquil"
 	"github.com/tranquil/tranquil/internal/browsertest"
+	"github.com/tranquil/tranquil/internal/db/dbtest"
 )
 
 // submit fills in a form and sends it, once it is there, and then waits for the texts of some elements.
@@ -73,6 +74,17 @@ func TestThePageListsAndCallsTools(t *testing.T) {
 
 	visit(stranger) // an origin that allowedOrigins does not name
 	expect("#connect", login, "h2, [role=alert]", "Failed to fetch")
+}
+
+func TestTheAppsSuite(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		t.Setenv("DATABASE_URL", d.URL)
+		defer func(args []string) { os.Args = args }(os.Args)
+		os.Args = []string{"tranquil", "test", "--app", "app"}
+		if status := tranquil.Main(); status != 0 {
+			t.Errorf("the suite exited with %d", status)
+		}
+	})
 }
 
 func serve(t *testing.T, handler http.Handler) (url string) {

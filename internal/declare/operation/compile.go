@@ -133,6 +133,9 @@ func (c *compiler) compileRun(ctx context.Context, file yamlfile.File) {
 	} else {
 		c.facts.Waivers = append(c.facts.Waivers, action.Waiver{Kind: action.GoCode, Pos: c.decl.Pos})
 	}
+	if c.body != nil && c.decl.Result.IsSet() {
+		c.findings.Errorf(c.decl.Result.Pos, codeNoEffect, "the operation's Go body gives its result").Hintf("remove result")
+	}
 	if len(c.decl.Steps)+len(c.decl.Calls) == 0 && c.body == nil {
 		c.findings.Errorf(c.decl.Pos, codeNoEffect, "an operation needs steps or calls").Hintf("a read is a tool under mcp/")
 	}

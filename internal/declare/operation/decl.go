@@ -15,7 +15,7 @@ const (
 	codeUnprotected  lint.Code = "TQL-OP-1002" // an operation is public, or has neither a policy nor the operation resource
 	codeBadTarget    lint.Code = "TQL-OP-1003" // a target names no required input, or no resource whose objects have keys
 	codeReservedName lint.Code = "TQL-OP-1004" // an operation's input has a field named request_key
-	codeNoEffect     lint.Code = "TQL-OP-1005" // an operation has neither steps nor calls
+	codeNoEffect     lint.Code = "TQL-OP-1005" // an operation has neither steps nor calls, or has a result beside its Go body
 	codeBadReview    lint.Code = "TQL-OP-1006" // a review block contradicts itself, or nobody could review
 	codeBadCall      lint.Code = "TQL-OP-1007" // a call has a bad or repeated id, an unknown integration, or a path that is not one
 	codeWritesAcross lint.Code = "TQL-OP-1008" // a step writes a resource that is not at or below one that a source reads

@@ -35,3 +35,23 @@ tests:
     as: {sub: ada}
     call: {tool: resolve_ticket, arguments: {ticket: 101, answer: Never mind.}}
     expect: {error: forbidden}
+  - name: a customer replies to their own ticket
+    as: {sub: ada}
+    call: {tool: replies_create, arguments: {ticket_id: 101, body: It got worse.}}
+    expect: {result: {data: {author: ada}}}
+  - name: a customer reads their own ticket
+    as: {sub: ada}
+    http: {method: GET, path: /api/tickets/101}
+    expect: {result: {data: {subject: The lamp flickers}}}
+  - name: a count leaves out the tickets of others
+    as: {sub: ada}
+    http: {method: GET, path: /api/tickets/_aggregate}
+    expect: {result: {data: [{count: 2}]}}
+  - name: an agent rewords a ticket
+    as: {sub: sam, roles: [agent]}
+    http: {method: PATCH, path: /api/tickets/101, body: {subject: Flickering lamp}}
+    expect: {result: {data: {subject: Flickering lamp}}}
+  - name: a customer changes no ticket
+    as: {sub: ada}
+    http: {method: PATCH, path: /api/tickets/101, body: {subject: Urgent}}
+    expect: {error: forbidden}
