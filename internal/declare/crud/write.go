@@ -83,7 +83,8 @@ func (t *table) write(ctx context.Context, call *action.Call, method guard.Metho
 func (t *table) appendWritten(dst []byte, row value.Object, budget int) []byte {
 	var omitted []string
 	for {
-		result, largest, most := append(dst, `{"data":{`...), "", 0
+		result, largest, most := dst, "", 0
+		result = append(result, `{"data":{`...)
 		for _, member := range row {
 			column, start := t.Columns.Named(member.Name), len(result)
 			result = value.AppendJSON(appendName(result, column.Alias), member.Value)
