@@ -85,9 +85,10 @@ func compile(ctx context.Context, s *settings.Settings, engine db.Engine, option
 	c.loadDocuments(ctx)
 	c.loadOperations(ctx)
 	c.loadGoTools(ctx)
+	c.loadOps(ctx)
 	c.linkViews()
 	c.loadServers(ctx)
-	c.loadConsole(ctx)
+	c.loadConsole()
 	c.finishCatalog()
 	c.Findings = findings.List()
 	return c.Loaded, nil

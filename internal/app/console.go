@@ -31,8 +31,8 @@ type consoleState struct {
 	desk *ops.Desk
 }
 
-// loadConsole checks console.policy even where the console is off, so that lint finds its mistakes.
-func (c *compiler) loadConsole(ctx context.Context) {
+// loadOps checks console.policy even where nothing uses it, so that lint finds its mistakes.
+func (c *compiler) loadOps(ctx context.Context) {
 	scope := rule.Scope{Env: rule.Env{Engine: c.engine, Schema: c.Schema}, Policies: c.policies}
 	if c.Access != nil {
 		scope.Access = c.Access
@@ -41,6 +41,13 @@ func (c *compiler) loadConsole(ctx context.Context) {
 		Policy: ops.CompilePolicy(ctx, c.Settings.Console.Policy, scope, c.findings),
 		Engine: c.engine, Access: c.Access, Sessions: c.Sessions, Operations: c.Operations, Tenancy: c.Settings.Tenancy.Column.IsSet(),
 	})
+	for _, a := range c.desk.Mount(c.Settings.Mounts, c.findings) {
+		c.add(a, true)
+	}
+}
+
+// loadConsole comes once the catalog has all its servers and routes.
+func (c *compiler) loadConsole() {
 	if on := c.options.Console; on != nil {
 		c.SignIns = c.signIns(c.engine)
 		c.keep(signin.Part, c.SignIns.Sweep)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tranquil/tranquil/internal/declare/ops"
 	"github.com/tranquil/tranquil/internal/lint"
 	"github.com/tranquil/tranquil/internal/yamlfile"
 )
@@ -27,6 +28,9 @@ var (
 func (c *compiler) findFolders() {
 	c.folders = []yamlfile.Folder{c.options.Folder()}
 	for _, mount := range c.Settings.Mounts {
+		if ops.IsBuiltin(mount.Value) {
+			continue
+		}
 		folder := c.mounted(mount.Value)
 		switch info, err := fs.Stat(folder.FS, "."); {
 		case err != nil || !info.IsDir():

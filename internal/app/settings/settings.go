@@ -29,7 +29,7 @@ type Settings struct {
 	MCP       MCP                     `yaml:"mcp" doc:"The MCP endpoint."`
 	Tenancy   identity.Tenancy        `yaml:"tenancy" doc:"Keeps each tenant to its own rows."`
 	I18n      I18n                    `yaml:"i18n" doc:"Translations."`
-	Mounts    []lint.Text             `yaml:"mounts" doc:"Other folders whose documents, models and routes join this app."`
+	Mounts    []lint.Text             `yaml:"mounts" doc:"Other folders whose documents, models and routes join this app, or builtin:ops."`
 	Limits    Limits                  `yaml:"limits" doc:"Bounds on each call."`
 
 	Coverage     Coverage                             `yaml:"coverage" doc:"What tranquil test demands."`

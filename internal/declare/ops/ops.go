@@ -42,7 +42,7 @@ type Env struct {
 	Tenancy bool
 }
 
-// Desk is the actions. Each is nil in an app that has nothing for it to work on.
+// Desk is the actions. Those of services and of operations are nil in an app that has none.
 type Desk struct {
 	ListServices, AddKey, RevokeKey                 *action.Action
 	ListSessions, EndSession                        *action.Action
@@ -51,15 +51,13 @@ type Desk struct {
 	env Env
 }
 
-// NewDesk makes the actions, once the app's servers are loaded.
+// NewDesk makes the actions, once the app's operations are loaded.
 func NewDesk(env Env) *Desk {
 	d := &Desk{env: env}
 	if env.Access != nil && len(env.Access.Services()) > 0 {
 		d.addServices()
 	}
-	if env.Sessions.InUse() {
-		d.addSessions()
-	}
+	d.addSessions()
 	if set := env.Operations; set != nil {
 		d.ListRequests, d.ListCalls = d.guarded(*set.ListRequests), d.guarded(*set.ListCalls)
 		d.RetryCall, d.DismissCall = d.guarded(*set.RetryCall), d.guarded(*set.DismissCall)

@@ -97,7 +97,7 @@ func (v *visit) home() (*page, error) {
 		{"Open external calls", "calls", v.Desk.ListCalls, true},
 		{"Live sessions", "sessions", v.Desk.ListSessions, false},
 	} {
-		if kind.list == nil {
+		if kind.list == nil || kind.list == v.Desk.ListSessions && !v.Sessions.InUse() {
 			continue
 		}
 		first, err := fetchList[struct{}](v, kind.path, kind.list)

@@ -23,8 +23,8 @@ func (c *console) entryOf(o *offer) entry {
 		e.Mode = c.Mode(o.Action)
 	}
 	for _, finding := range c.Findings {
-		inFile := func(source lint.Text) bool { return source.Pos.File == finding.File && !isSettings(finding.File) }
-		if finding.File == o.Pos.File || slices.ContainsFunc(o.Facts.Sources, inFile) {
+		inFile := func(source lint.Text) bool { return source.Pos.File == finding.File }
+		if !isSettings(finding.File) && (finding.File == o.Pos.File || slices.ContainsFunc(o.Facts.Sources, inFile)) {
 			e.Findings = append(e.Findings, finding)
 		}
 	}

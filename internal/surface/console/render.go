@@ -119,7 +119,7 @@ func (v *visit) menu(section string) (menu []menuEntry) {
 	add(operator, "What it did", "Activity", "activity")
 	add(v.mayGrant(), "Access", "Grants", "grants")
 	add(v.passes(v.Desk.ListServices), "Access", "Services", "services")
-	add(v.passes(v.Desk.ListSessions), "Access", "Sessions", "sessions")
+	add(operator && v.Sessions.InUse(), "Access", "Sessions", "sessions")
 	add(true, "You", "Account", "account")
 	return menu
 }
