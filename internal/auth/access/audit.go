@@ -30,6 +30,7 @@ func actor(by *caller.Caller) string {
 // journal holds the lines for what a call's writes change in passing, until it is known that they
 // were committed.
 type journal struct {
+	by *caller.Caller
 	// A transaction that is tried again replaces its lines.
 	order []string
 	lines map[string]func()
@@ -42,7 +43,7 @@ func Observe(ctx context.Context, a *action.Action, call *action.Call) (context.
 	if a.ReadOnly {
 		return ctx, func(action.Outcome) {}
 	}
-	j := &journal{lines: map[string]func(){}}
+	j := &journal{by: call.Caller, lines: map[string]func(){}}
 	return context.WithValue(ctx, journalKey{}, j), func(outcome action.Outcome) {
 		if outcome.Failure == nil && !call.Preview {
 			for _, id := range j.order {
@@ -50,6 +51,14 @@ func Observe(ctx context.Context, a *action.Action, call *action.Call) (context.
 			}
 		}
 	}
+}
+
+// callerIn is who makes the writing call that ctx belongs to. Outside a call it is nil, the operator.
+func callerIn(ctx context.Context) *caller.Caller {
+	if j, inCall := ctx.Value(journalKey{}).(*journal); inCall {
+		return j.by
+	}
+	return nil
 }
 
 // auditOnCommit is Audit from inside a transaction. Outside a call, the line is written at once.

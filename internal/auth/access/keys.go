@@ -56,7 +56,7 @@ func (m *Model) NewKey(ctx context.Context, serviceName string) (secret string, 
 		hash, hash[:keyIDSize], value.Text(service.Name), own.Millis(time.Now())))); err != nil {
 		return "", err
 	}
-	m.Audit(ctx, "key.add", nil, slog.String("service", service.Name), slog.String("keyId", string(hash[:keyIDSize])))
+	m.Audit(ctx, "key.add", callerIn(ctx), slog.String("service", service.Name), slog.String("keyId", string(hash[:keyIDSize])))
 	return secret, nil
 }
 
@@ -95,7 +95,7 @@ func (m *Model) revokeKeys(ctx context.Context, service string, which rule.Predi
 		return fault.New(fault.NotFound, "%s has no such key.", service)
 	}
 	for _, key := range revoked {
-		m.Audit(ctx, "key.revoke", nil, slog.String("service", service), slog.String("keyId", key.Text("id")))
+		m.Audit(ctx, "key.revoke", callerIn(ctx), slog.String("service", service), slog.String("keyId", key.Text("id")))
 	}
 	return nil
 }

@@ -1,0 +1,97 @@
+package console_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+
+	"github.com/tranquil/tranquil/internal/browsertest"
+	"github.com/tranquil/tranquil/internal/db/dbtest"
+)
+
+// check sees that the page fits a phone, and that each control has a label. If TRANQUIL_SCREENSHOTS
+// names a folder, it also saves the page there in both themes and at both widths.
+func (b browser) check(name string) {
+	b.t.Helper()
+	b.photograph(name+"-wide", 1280)
+	b.photograph(name+"-phone", 375)
+	if b.eval("document.documentElement.scrollWidth > innerWidth") != "false" {
+		b.t.Errorf("%s is wider than a phone", name)
+	}
+	const unlabelled = `[...document.querySelectorAll("input:not([type=hidden]), select, textarea")].filter(e => !e.labels.length && !e.ariaLabel).map(e => e.name)`
+	if names := b.eval(unlabelled); names != "" {
+		b.t.Errorf("%s has no label for %s", name, names)
+	}
+}
+
+func (b browser) photograph(name string, width int64) {
+	must(b.t, chromedp.Do(b.tab, chromedp.EmulateViewport(width, 720)))
+	folder := os.Getenv("TRANQUIL_SCREENSHOTS")
+	if folder == "" {
+		return
+	}
+	for _, theme := range []string{"dark", "light"} {
+		_, err := chromedp.Call(b.tab, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}}})
+		must(b.t, err)
+		b.eval("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => { scrollTo(0, 0); done() })))")
+		image, err := chromedp.Run(b.tab, chromedp.FullScreenshot(100))
+		must(b.t, err)
+		must(b.t, os.WriteFile(filepath.Join(folder, "console-"+name+"-"+theme+".png"), image, 0o600))
+	}
+}
+
+func (b browser) checkAll(prefix string, pages map[string]string) {
+	b.t.Helper()
+	for name, path := range pages {
+		b.open(path)
+		b.check(prefix + name)
+	}
+}
+
+func TestEveryPageFitsAPhone(t *testing.T) {
+	tab, s := browsertest.Start(t), openShop(t, dbtest.New(t, "sqlite"))
+	lists := map[string]string{"home": "", "reviews": "reviews", "requests": "requests", "calls": "calls", "activity": "activity", "services": "services", "grants": "grants"}
+	b := browse(t, tab, s.site)
+	b.checkAll("", map[string]string{"sign-in": "sign-in"})
+	b.signIn(s.Owner)
+	b.checkAll("empty-", lists)
+	b.checkAll("empty-", map[string]string{"findings": "findings", "catalog": "catalog?q=nothing", "who": "who?q=nothing", "sessions": "sessions?after=zzz", "error": "nothing"})
+
+	review := s.refund("T-102", "120")
+	s.refund("T-101", "5")
+	s.awaitCall()
+	s.refusing.Store(true)
+	s.refund("T-101", "6")
+	s.awaitCall()
+	_, err := s.Current().Access.NewKey(t.Context(), "help-desk")
+	must(t, err)
+	b.checkAll("", map[string]string{
+		"catalog": "catalog", "action": "action?id=tool:refund-order", "form": "try?id=tool:orders_list", "view": "try?id=view:open-orders", "account": "account",
+		"who": "who?sub=carl&roles=staff&server=support&object=1&kind=tool", "why": "why?id=tool:sales&as=user&sub=carl&roles=staff",
+		"review": "review?invocation_id=" + review, "sessions": "sessions",
+	})
+	s.Bearer(s.Clerk).Call("orders_list", "{}")
+	s.Bearer(s.Clerk).Try("refund-order", "{}")
+	b.open("try?id=tool:sales")
+	b.press("Run")
+	b.inView(until(`document.body.innerText.includes("Oolong")`))
+	b.check("try")
+	b.open("try?id=tool:refund-order")
+	b.fill("arg.customer", "1")
+	b.fill("arg.number", "T-101")
+	b.press("Run…")
+	b.check("invalid")
+	b.fill("arg.amount", "3")
+	b.press("Run…")
+	b.press("Preview")
+	b.check("ask")
+	b.checkAll("", lists)
+
+	widgets := serve(t, echo.Options(dbtest.New(t, "sqlite")))
+	b = browse(t, tab, widgets)
+	b.signIn(widgets.User("ada", "admin").Token)
+	b.checkAll("", map[string]string{"widgets": "try?id=tool:echo", "findings": "findings"})
+}
