@@ -125,7 +125,7 @@ func (s *Set) listRequests(ctx context.Context, call *action.Call) (value.Object
 		}
 		calls := make(value.List, len(states))
 		for i, state := range states {
-			calls[i] = describeCall(state)
+			calls[i] = append(describeCall(state), value.Member{Name: "closed", Value: value.Bool(state.Closed)})
 		}
 		if !p.add(request.InvocationID, append(describe(request), value.Object{
 			{Name: "kind", Value: value.Text(request.Kind())},

@@ -61,12 +61,11 @@ type externalCall struct {
 	ID, Operation, Integration, Delivery, Publication, Cause string
 	Attempts                                                 int
 	DueAt                                                    time.Time `json:"due_at"`
+	Closed                                                   bool
 }
 
 // Stuck says that the call has gone wrong, and that no worker will try it again.
-func (c externalCall) Stuck() bool {
-	return c.DueAt.IsZero() && (c.Delivery != "delivered" || c.Publication == "failed")
-}
+func (c externalCall) Stuck() bool { return c.DueAt.IsZero() && !c.Closed }
 
 // preview is what a request would do.
 type preview struct {

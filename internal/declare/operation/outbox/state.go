@@ -22,16 +22,18 @@ type State struct {
 	Cause string
 	// DueAt is zero if no worker will look at the call again.
 	DueAt time.Time
+	// Closed says that the call has gone well, or has been dismissed.
+	Closed bool
 }
 
 func states(ctx context.Context, from db.Reader, rest db.SQL) (all []State, err error) {
-	const query = "SELECT invocation_id, name, operation, integration, delivery, publication, attempts, cause, due_at FROM tranquil_calls WHERE ?"
+	const query = "SELECT invocation_id, name, operation, integration, delivery, publication, attempts, cause, due_at, closed FROM tranquil_calls WHERE ?"
 	err = from.Query(ctx, db.Format(query, rest), func(r db.Row) error {
 		row := db.Object(r)
 		all = append(all, State{
 			Ref: refOf(row), Operation: row.Text("operation"), Integration: row.Text("integration"),
 			Delivery: Delivery(row.Text("delivery")), Publication: Publication(row.Text("publication")),
-			Attempts: count(row.Get("attempts")), Cause: row.Text("cause"), DueAt: own.Time(row.Get("due_at")),
+			Attempts: count(row.Get("attempts")), Cause: row.Text("cause"), DueAt: own.Time(row.Get("due_at")), Closed: count(row.Get("closed")) != 0,
 		})
 		return nil
 	})
