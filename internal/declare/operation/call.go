@@ -39,7 +39,7 @@ func (c *compiler) compileCalls(ctx context.Context, parts *step.Compiler) {
 		c.checkCall(decl)
 		compiled := &call{
 			id: decl.ID.Value, integration: decl.Integration.Value, path: compilePath(decl.Path, parts),
-			when: parts.Expr(decl.When), body: parts.Tree(decl.Body),
+			when: parts.Condition(decl.When), body: parts.Tree(decl.Body),
 		}
 		var statements []*statement.Statement
 		if compiled.publish, statements = compilePublish(ctx, *parts, decl.Publish); i < len(trees.Items) {

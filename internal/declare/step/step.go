@@ -50,7 +50,7 @@ func (c *Compiler) Steps(ctx context.Context, decls []Decl) Steps {
 		if _, taken := c.steps.Field(decl.ID.Value); taken && decl.ID.IsSet() {
 			c.Findings.Errorf(decl.ID.Pos, codeNameTaken, "another step already has the id %q", decl.ID.Value)
 		}
-		step := &Step{ID: decl.ID.Value, when: c.Expr(decl.When)}
+		step := &Step{ID: decl.ID.Value, when: c.Condition(decl.When)}
 		published := c.compileStep(ctx, step, decl)
 		c.steps = c.steps.With(value.Field{Name: step.ID, Type: published})
 		steps = append(steps, step)

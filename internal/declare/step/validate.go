@@ -41,7 +41,7 @@ func (c *Compiler) Checks(decls yamlfile.Map[CheckDecl]) Checks {
 		if decl.Message == "" {
 			decl.Message = "breaks the rule " + entry.Key.Value
 		}
-		checks = append(checks, check{rule: c.Expr(decl.Rule), when: c.Expr(decl.When), fault: fault.Field{Name: decl.Field.Value, Message: decl.Message}})
+		checks = append(checks, check{rule: c.Condition(decl.Rule), when: c.Condition(decl.When), fault: fault.Field{Name: decl.Field.Value, Message: decl.Message}})
 	}
 	return checks
 }

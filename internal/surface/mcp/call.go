@@ -39,6 +39,11 @@ func (x exchange) readArguments(call *action.Call) error {
 // readRequestKey takes what a host says of an operation. A wish that cannot be honoured is refused:
 // to ignore it would run a write that the host meant to run once, or not at all.
 func (x exchange) readRequestKey(tool *action.Action, call *action.Call) error {
+	for _, member := range x.meta {
+		if strings.HasPrefix(strings.ToLower(member.Name), "tranquil/") && member.Name != metaRequestKey && member.Name != metaRecover {
+			return fault.New(fault.InvalidArguments, "_meta[%.64q] is unknown; allowed: %s, %s.", member.Name, metaRequestKey, metaRecover)
+		}
+	}
 	sentKey, sentRecover := x.meta.Get(metaRequestKey), x.meta.Get(metaRecover)
 	key, isText := sentKey.(value.Text)
 	recovers, isBool := sentRecover.(value.Bool)

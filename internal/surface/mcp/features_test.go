@@ -72,6 +72,7 @@ func TestRequestKeys(t *testing.T) {
 		ok("result.structuredContent", `{"key":"from-meta","recover":true}`)
 	w.call("refund", `"tranquil/requestKey":5`).toolError("invalid_arguments")
 	w.call("refund", `"tranquil/recover":"true"`).toolError("invalid_arguments")
+	w.call("refund", `"tranquil/request_key":"k"`).toolError("invalid_arguments")
 	w.call("write", `"tranquil/recover":true`).toolError("invalid_arguments")
 	w.call("write").ok("result.structuredContent.writes", "1")
 }
