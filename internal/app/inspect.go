@@ -14,7 +14,7 @@ import (
 )
 
 // Inspect compiles an app and changes nothing. Where migrations are waiting, it checks the app against
-// a scratch database to which they have been applied. What it returns can be read but not run, and is
+// a scratch copy of the schema to which they have been applied. What it returns can be read but not run, and is
 // nil if the app could not be compiled at all.
 func Inspect(ctx context.Context, options Options, findings *lint.Findings) (loaded *Loaded, err error) {
 	s := options.Settings(findings)
@@ -46,19 +46,26 @@ func openToInspect(ctx context.Context, s *settings.Settings, options Options, m
 		findings.Errorf(s.Database.Pos, codeNoDatabase, "cannot open the database: %v", describe(err))
 		return nil, nil
 	}
-	engine, release, err = openMigratedScratch(ctx, options.Database(s), migrations)
+	exists := err == nil
+	engine, release, err = openMigratedScratch(ctx, options.Database(s), exists, migrations)
 	if err != nil {
-		findings.Errorf(lint.Start("migrations"), codeBadMigrations, "the migrations are not applied, and trying them on an empty database failed: %v", describe(err)).
+		findings.Errorf(lint.Start("migrations"), codeBadMigrations, "the migrations are not applied, and trying them on a scratch database failed: %v", describe(err)).
 			Hintf("mend them, or run `tranquil migrate` first")
 		return nil, nil
 	}
 	return engine, release
 }
 
-func openMigratedScratch(ctx context.Context, beside db.Options, migrations *migrate.Set) (engine db.Engine, release func() error, err error) {
-	scratch, drop, err := engines.Scratch(ctx, beside)
+func openMigratedScratch(ctx context.Context, actual db.Options, exists bool, migrations *migrate.Set) (engine db.Engine, release func() error, err error) {
+	scratch, drop, err := engines.Scratch(ctx, actual)
 	if err != nil {
 		return nil, nil, err
+	}
+	if exists {
+		// What could not be copied shows as a finding wherever the app needs it.
+		if _, err := CopySchema(ctx, actual, scratch); err != nil {
+			return nil, nil, errors.Join(err, drop())
+		}
 	}
 	if engine, err = engines.Open(ctx, scratch); err != nil {
 		return nil, nil, errors.Join(err, drop())
@@ -68,6 +75,25 @@ func openMigratedScratch(ctx context.Context, beside db.Options, migrations *mig
 		return nil, nil, errors.Join(err, release())
 	}
 	return engine, release, nil
+}
+
+// CopySchema gives a scratch database the definitions of the real one and its record of migrations,
+// but none of its rows. It tells what it could not copy.
+func CopySchema(ctx context.Context, actual, scratch db.Options) (skipped []string, err error) {
+	if skipped, err = engines.CopySchema(ctx, actual, scratch); err != nil {
+		return nil, err
+	}
+	from, err := engines.Open(ctx, actual)
+	if err != nil {
+		return nil, err
+	}
+	defer from.Close()
+	to, err := engines.Open(ctx, scratch)
+	if err != nil {
+		return nil, err
+	}
+	defer to.Close()
+	return skipped, migrate.CopyHistory(ctx, from, to)
 }
 
 // describe gives the author the cause that a caller would not be shown.

@@ -79,7 +79,7 @@ func tryStage(ctx context.Context, options app.Options, model *db.Options, serve
 		}
 	}()
 	if model != nil {
-		skipped, err := copySchema(ctx, *model, scratch)
+		skipped, err := app.CopySchema(ctx, *model, scratch)
 		if err != nil {
 			return nil, fmt.Errorf("cannot copy the schema of the app's database: %w", err)
 		}
@@ -99,23 +99,6 @@ func tryStage(ctx context.Context, options app.Options, model *db.Options, serve
 	bare, err := s.sandbox.Save(ctx)
 	s.saved = map[string]func(context.Context) error{setupKey(nil): bare}
 	return s, err
-}
-
-func copySchema(ctx context.Context, actual, scratch db.Options) (skipped []string, err error) {
-	if skipped, err = engines.CopySchema(ctx, actual, scratch); err != nil {
-		return nil, err
-	}
-	from, err := engines.Open(ctx, actual)
-	if err != nil {
-		return nil, err
-	}
-	defer from.Close()
-	to, err := engines.Open(ctx, scratch)
-	if err != nil {
-		return nil, err
-	}
-	defer to.Close()
-	return skipped, migrate.CopyHistory(ctx, from, to)
 }
 
 // reset puts the database as it is after some setup files. Each sequence of them runs only once.
