@@ -27,3 +27,11 @@ func TestExcerpt(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestNearestPrefersTheSameLetterCase(t *testing.T) {
+	for _, known := range [][]string{{"Users", "users"}, {"users", "Users"}} {
+		if nearest, _ := lint.Nearest("usres", known); nearest != "users" {
+			t.Errorf("among %q the nearest is %q", known, nearest)
+		}
+	}
+}

@@ -16,10 +16,12 @@ func Nearest(name string, known []string) (nearest string, found bool) {
 	length := utf8.RuneCountInString(name)
 	best := min(1+length/4, 3) + 1
 	for _, candidate := range known {
-		if gap := utf8.RuneCountInString(candidate) - length; gap >= best || -gap >= best {
+		if gap := utf8.RuneCountInString(candidate) - length; gap > best || -gap > best {
 			continue
 		}
-		if distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); distance < best {
+		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		winsByCase := found && distance == best && levenshtein.ComputeDistance(name, candidate) < levenshtein.ComputeDistance(name, nearest)
+		if distance < best || winsByCase {
 			nearest, best, found = candidate, distance, true
 		}
 	}
