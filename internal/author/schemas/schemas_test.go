@@ -29,6 +29,13 @@ func validate(t *testing.T, kind schemas.Kind, text []byte) error {
 	if err := yaml.Unmarshal(text, &document); err != nil {
 		t.Fatal(err)
 	}
+	asJSON, err := json.Marshal(document) // an editor reads a bare date as text
+	if err == nil {
+		err = json.Unmarshal(asJSON, &document)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
 	return resolved.Validate(document)
 }
 
