@@ -38,7 +38,7 @@ type Outcome struct {
 func (p *Pipeline) Run(ctx context.Context, a *Action, call *Call, dst []byte) ([]byte, *fault.Error) {
 	started := time.Now()
 	if call.RequestID == "" {
-		call.RequestID = strconv.FormatUint(rand.Uint64(), 36) //nolint:gosec // a label, not a secret
+		call.RequestID = strconv.FormatUint(rand.Uint64(), 36)
 	}
 	var outcome Outcome
 	for _, observe := range p.Observers {

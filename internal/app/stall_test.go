@@ -36,7 +36,7 @@ func TestAClientThatStallsOnAnyRouteIsDropped(t *testing.T) {
 			listener := make(oneConnection, 1)
 			listener <- accepted
 			close(listener)
-			_ = (&http.Server{Handler: s.Handler}).Serve(listener) //nolint:gosec // it has no time limits, so that the handler's own are tested
+			_ = (&http.Server{Handler: s.Handler}).Serve(listener) // it has no time limits, so that the handler's own are tested
 			if _, err := io.WriteString(client, request); err != nil {
 				t.Fatal(err)
 			}

@@ -95,7 +95,7 @@ func (f *testFlags) write(stdout io.Writer, report *suite.Report) error {
 		return err
 	}
 	if f.junit != toStdout {
-		return os.WriteFile(f.junit, junit, 0o644) //nolint:gosec // CI reads it, perhaps as another user
+		return os.WriteFile(f.junit, junit, 0o644) // CI reads it, perhaps as another user
 	}
 	_, err = stdout.Write(junit)
 	return err

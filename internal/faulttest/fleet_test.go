@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 
 var build = sync.OnceValues(func() (string, error) {
 	binary := filepath.Join(scratch, "tranquil.exe")
-	if output, err := exec.Command("go", "build", "-o", binary, "../../cmd/tranquil").CombinedOutput(); err != nil { //nolint:noctx // every test shares it
+	if output, err := exec.Command("go", "build", "-o", binary, "../../cmd/tranquil").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, output)
 	}
 	return binary, nil

@@ -57,10 +57,10 @@ func (d Decimal) Exact() *apd.Decimal { return d.exact }
 
 // Round gives the number exactly scale decimal places. Halves go away from zero, as in SQL.
 func (d Decimal) Round(scale int) Decimal {
-	context := apd.BaseContext.WithPrecision(uint32(d.exact.NumDigits()) + 2*maxDigits) //nolint:gosec // a count of digits
+	context := apd.BaseContext.WithPrecision(uint32(d.exact.NumDigits()) + 2*maxDigits)
 	context.Rounding = apd.RoundHalfUp
 	rounded := new(apd.Decimal)
-	if _, err := context.Quantize(rounded, d.exact, -int32(scale)); err != nil { //nolint:gosec // a column's scale
+	if _, err := context.Quantize(rounded, d.exact, -int32(scale)); err != nil {
 		return d // a scale past every database's limit: leave the number as it is
 	}
 	return Decimal{exact: rounded}

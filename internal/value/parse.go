@@ -21,7 +21,7 @@ var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 // Parse reads one JSON value into null, Bool, Number, Text, List and Object. A name that is
 // repeated in an object is an error, since two readers could take it two ways.
 func Parse(data []byte) (Value, error) {
-	decoder := decoders.Get().(*jsontext.Decoder) //nolint:forcetypeassert // the pool holds nothing else
+	decoder := decoders.Get().(*jsontext.Decoder)
 	defer decoders.Put(decoder)
 	decoder.Reset(bytes.NewBuffer(data))
 	v, err := parseNext(decoder)

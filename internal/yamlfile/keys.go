@@ -35,7 +35,7 @@ var keysByType sync.Map // reflect.Type → []key
 // keysOf lists a struct's keys. Those of an embedded struct count as its own.
 func keysOf(t reflect.Type) []key {
 	if keys, cached := keysByType.Load(t); cached {
-		return keys.([]key) //nolint:forcetypeassert // the map holds nothing else
+		return keys.([]key)
 	}
 	var keys []key
 	for _, field := range reflect.VisibleFields(t) {

@@ -69,7 +69,7 @@ func Offline(folder yamlfile.Folder, lookupEnv func(string) (string, bool)) func
 	if file, found := folder.FindYAML("tranquil", &ignored); found {
 		yamlfile.Decode(file, &tree, &ignored)
 	}
-	const secret = "whsec_c3RhbmRzIGluIGZvciBhIHNlY3JldCB0aGF0IGlzIG5vdCBzZXQh" //nolint:gosec // it guards nothing
+	const secret = "whsec_c3RhbmRzIGluIGZvciBhIHNlY3JldCB0aGF0IGlzIG5vdCBzZXQh" // it guards nothing
 	standIn(below(tree, "auth", "jwt", "secret"), secret)
 	for _, integration := range below(tree, "integrations").Entries {
 		standIn(below(integration.Value, "secret"), secret)

@@ -132,7 +132,7 @@ func replace(path string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		return err
 	}
-	if err := os.WriteFile(path+".new", content, 0o644); err != nil { //nolint:gosec // the file is for the whole team to read
+	if err := os.WriteFile(path+".new", content, 0o644); err != nil { // the file is for the whole team to read
 		return err
 	}
 	return os.Rename(path+".new", path)

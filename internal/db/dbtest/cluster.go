@@ -150,5 +150,5 @@ func FreePort() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close() //nolint:forcetypeassert // a TCP listener's address
+	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
 }

@@ -16,7 +16,7 @@ import (
 // serverCommand runs in dir, out of reach of the signals that end the tests. PostgreSQL refuses to
 // run as root, so there the command and dir go to the postgres user.
 func serverCommand(dir, program string, args ...string) (*exec.Cmd, error) {
-	command := exec.CommandContext(context.Background(), program, args...) //nolint:gosec // the server's own programs
+	command := exec.CommandContext(context.Background(), program, args...)
 	command.Dir = dir
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if os.Geteuid() != 0 {

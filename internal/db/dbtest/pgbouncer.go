@@ -45,7 +45,7 @@ func PgBouncer(tb testing.TB, direct string) string {
 		password = "password='" + strings.ReplaceAll(password, "'", "''") + "'"
 	}
 	settings := fmt.Sprintf(pgBouncerSettings, address.Hostname(), cmp.Or(address.Port(), "5432"), address.User.Username(), password, port)
-	must(tb, os.WriteFile(filepath.Join(dir, "pgbouncer.ini"), []byte(settings), 0o644)) //nolint:gosec // in a private folder
+	must(tb, os.WriteFile(filepath.Join(dir, "pgbouncer.ini"), []byte(settings), 0o644))
 
 	command, err := serverCommand(dir, "sh", "-c", pgBouncerScript, "watchdog", program, dir)
 	requireServer(tb, err)

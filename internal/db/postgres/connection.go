@@ -86,7 +86,7 @@ func (e *engine) acquire(ctx context.Context) (*connection, error) {
 		}
 		return nil, errUnreachable.Because(err)
 	}
-	c := lease.Conn().PgConn().CustomData()[connectionKey].(*connection) //nolint:forcetypeassert // afterConnect put it there
+	c := lease.Conn().PgConn().CustomData()[connectionKey].(*connection) // afterConnect put it there
 	c.lease = lease
 	return c, nil
 }

@@ -114,7 +114,7 @@ func (e *engine) Write(ctx context.Context, fn func(db.Tx) error) error {
 			return err
 		}
 		select {
-		case <-time.After(rand.N(backoff)): //nolint:gosec // jitter
+		case <-time.After(rand.N(backoff)):
 		case <-ctx.Done():
 			return translate(ctx, ctx.Err())
 		}

@@ -117,7 +117,7 @@ func decodeBytes(cell []byte) (value.Bytes, bool) {
 		if err != nil {
 			return nil, false
 		}
-		data, rest = append(data, byte(b)), tail //nolint:gosec // ASCII or an octal escape
+		data, rest = append(data, byte(b)), tail
 	}
 	return data, true
 }

@@ -91,7 +91,7 @@ func runScript(ctx context.Context, handle *sql.DB, script string) error {
 	}
 	defer conn.Close()
 	return conn.Raw(func(driverConn any) error {
-		raw := driverConn.(*stdlib.Conn).Conn().PgConn() //nolint:forcetypeassert // Standard opens no other kind
+		raw := driverConn.(*stdlib.Conn).Conn().PgConn() // Standard opens no other kind
 		err := raw.Exec(ctx, script).Close()
 		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 			offset := -1

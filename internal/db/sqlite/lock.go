@@ -20,7 +20,7 @@ func (e *engine) LockMigrations(ctx context.Context) (unlock func() error, err e
 
 // lockFile returns neither if the last holder removed the file while this one waited for it.
 func lockFile(ctx context.Context, path string) (unlock func() error, err error) {
-	pinned, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600) //nolint:gosec // beside the database that the settings name
+	pinned, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ func BenchmarkCall(b *testing.B) {
 	}
 	for _, rows := range []int{1, 20, 1000} {
 		s := newShop()
-		s.Pipeline.Log = slog.New(slog.NewJSONHandler(io.Discard, nil)) //nolint:sloglint // the audit line's cost counts
+		s.Pipeline.Log = slog.New(slog.NewJSONHandler(io.Discard, nil)) // the audit line's cost counts
 		s.Main.Tools[0].Run = fixed(`{"rows":` + batch(slices.Repeat([]string{row}, rows)...) + `}`)
 		mux, recorder := s.handler(mcp.Options{}), httptest.NewRecorder()
 		r := httptest.NewRequestWithContext(b.Context(), http.MethodPost, "/mcp", strings.NewReader(body))

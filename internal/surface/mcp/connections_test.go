@@ -26,7 +26,7 @@ type network struct {
 func listen(t *testing.T, handler http.Handler) *network {
 	t.Helper()
 	n := &network{t: t, dialed: make(chan net.Conn)}
-	server := &http.Server{Handler: handler} //nolint:gosec // it has no time limits, so that the handler's own are tested
+	server := &http.Server{Handler: handler} // it has no time limits, so that the handler's own are tested
 	go func() { _ = server.Serve(n) }()
 	t.Cleanup(func() {
 		_ = server.Close()

@@ -77,7 +77,7 @@ type buffer struct{ bytes []byte }
 var buffers = sync.Pool{New: func() any { return &buffer{bytes: make([]byte, 0, 4<<10)} }}
 
 func newBuffer() *buffer {
-	return buffers.Get().(*buffer) //nolint:forcetypeassert // the pool holds nothing else
+	return buffers.Get().(*buffer)
 }
 
 // free keeps a buffer that can hold the largest usual result twice over, and no larger one.

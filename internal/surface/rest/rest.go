@@ -69,7 +69,7 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			a = refusing(a, err)
 		}
 	}
-	buffer := buffers.Get().(*[]byte) //nolint:forcetypeassert // the pool holds nothing else
+	buffer := buffers.Get().(*[]byte)
 	result, failure := e.catalog.Pipeline.Run(r.Context(), a, call, (*buffer)[:0])
 	if failure != nil {
 		WriteError(w, failure)

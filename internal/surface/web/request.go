@@ -57,7 +57,7 @@ func RequestID(r *http.Request) string {
 	const maxLength = 128
 	id := r.Header.Get("X-Request-Id")
 	if id == "" || len(id) > maxLength || strings.ContainsFunc(id, func(c rune) bool { return c <= ' ' || c > '~' }) {
-		return strconv.FormatUint(rand.Uint64(), 36) //nolint:gosec // a label, not a secret
+		return strconv.FormatUint(rand.Uint64(), 36)
 	}
 	return id
 }
