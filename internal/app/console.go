@@ -39,7 +39,7 @@ func (c *compiler) loadOps(ctx context.Context) {
 	}
 	c.desk = ops.NewDesk(ops.Env{
 		Policy: ops.CompilePolicy(ctx, c.Settings.Console.Policy, scope, c.findings),
-		Engine: c.engine, Access: c.Access, Sessions: c.Sessions, Operations: c.Operations, Tenancy: c.Settings.Tenancy.Column.IsSet(),
+		Engine: c.engine, Access: c.Access, Sessions: c.Sessions, Operations: c.Operations,
 	})
 	for _, a := range c.desk.Mount(c.Settings.Mounts, c.findings) {
 		c.add(a, true)
@@ -67,13 +67,10 @@ func (a *App) registerConsole(mux *http.ServeMux, loaded *Loaded, address string
 	options := console.Options{
 		Catalog: loaded.Catalog, Findings: loaded.Findings, PublicURL: cmp.Or(s.PublicURL.Value, address),
 		SignIns: loaded.SignIns, Desk: loaded.desk, Activity: &on.activity,
-		Operations: loaded.Operations, Sessions: loaded.Sessions, Describe: loaded.described,
+		Access: loaded.Access, Operations: loaded.Operations, Sessions: loaded.Sessions, Describe: loaded.described,
 	}
 	if s.ServesMCP() {
 		options.MCPPath = s.MCP.Path.Value
-	}
-	if loaded.Access != nil {
-		options.Roles = loaded.Access.RoleNames()
 	}
 	if on.Modes != nil {
 		options.Mode = on.Modes(loaded)
@@ -81,8 +78,7 @@ func (a *App) registerConsole(mux *http.ServeMux, loaded *Loaded, address string
 	console.Register(mux, options)
 }
 
-// described is a user with these claims and that subject's grants. It does not ask `account`, whose
-// row is another person's data.
+// described is a user with these claims. It asks neither `account` nor the grants, which are another person's data.
 func (l *Loaded) described(ctx context.Context, claims identity.Claims) (*caller.Caller, error) {
 	who, err := l.Accept(ctx, nil, caller.ViaMCP)
 	if err != nil || claims.Subject == "" {
@@ -90,5 +86,5 @@ func (l *Loaded) described(ctx context.Context, claims identity.Claims) (*caller
 	}
 	who.User = identity.UserOf(l.Settings.Auth, claims)
 	who.Tenant = who.User.TenantID
-	return l.withGrants(ctx, who)
+	return who, nil
 }

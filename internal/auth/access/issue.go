@@ -36,6 +36,16 @@ func (t *Terms) IsIssuedAnywhere(ctx context.Context, from db.Reader, now time.T
 		t.model.table(grantsTable), inForce(t.Service.principal(), t.Service.carrying(t.Role.toIssue()), now))).Holds(ctx, from)
 }
 
+// InTenant holds where a row of sessions, under an alias, acts for an object of a tenant.
+func (t *Terms) InTenant(alias, tenant string) rule.Predicate {
+	m, object, row := t.model, t.Role.On, rule.OneRow()
+	if object.policy.Tenant == nil {
+		return rule.Deny()
+	}
+	return rule.Where(db.Format("EXISTS (SELECT 1 FROM ? WHERE ? = ? AND ?)", row.From(object.Table.TableName), row.Column(object.Key.Name),
+		m.storedKey(object, alias), rule.Equal(m.dialect, row, object.policy.Tenant, value.Text(tenant)).SQL()))
+}
+
 // On is what a session for an object, given as stored, would hold now. With none it is unverified.
 func (t *Terms) On(ctx context.Context, from db.Reader, object string, now time.Time) (Issued, error) {
 	_, issued, err := t.Of(ctx, from, db.Query("SELECT ? AS resource, ? AS object", value.Text(t.Role.On.Name), value.Text(object)), now)

@@ -1,7 +1,45 @@
 package access
 
-// RoleNames lists the roles, in the order written.
-func (m *Model) RoleNames() []string { return roleNames(m.roles) }
+import (
+	"context"
+	"slices"
+
+	"github.com/tranquil/tranquil/internal/caller"
+)
+
+// Grantable names the roles that a caller may grant somewhere, in the order written.
+func (m *Model) Grantable(who *caller.Caller) []string {
+	return roleNames(slices.DeleteFunc(slices.Clone(m.roles), func(role *Role) bool { return m.needOf(who, role.toGrant()).isUnmet() }))
+}
+
+// HoldingsKnownTo gives those of a user's grants that another caller may manage, and so may learn of.
+func (m *Model) HoldingsKnownTo(ctx context.Context, by, who *caller.Caller) (holdings []caller.Holding, err error) {
+	err = m.EachGrant(ctx, by, Grant{Principal: principalOf(who)}, 0, func(g Grant) error {
+		holding, ok := m.Role(g.Role).holding(g.Object)
+		if len(holdings) >= maxListed {
+			holding.Key = nil
+			ok = ok && !slices.ContainsFunc(holdings[maxListed:], func(h caller.Holding) bool { return h.Role == g.Role })
+		}
+		if ok {
+			holdings = append(holdings, holding)
+		}
+		return nil
+	})
+	return holdings, err
+}
+
+// Suppose is what a grant of a role on an object, or with none on the root, would give. It asks no database.
+func (m *Model) Suppose(name, object string) (caller.Holding, error) {
+	role := m.Role(name)
+	if role == nil {
+		return caller.Holding{}, m.unknownRole(name)
+	}
+	holding, ok := role.holding(object)
+	if !ok || object != "" && role.On.isRoot() {
+		return holding, invalid("object", "%q cannot be the key of a %s", object, role.On.Name)
+	}
+	return holding, nil
+}
 
 // Services lists the services, in the order written. The list must not be changed.
 func (m *Model) Services() []*Service { return m.services }

@@ -3,7 +3,6 @@ package access
 import (
 	"context"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/tranquil/tranquil/internal/action"
@@ -57,7 +56,7 @@ func (m *Model) managesGrants(who *caller.Caller) error {
 	switch {
 	case who.IsAnonymous():
 		return fault.SignInRequired()
-	case who.User != nil && slices.ContainsFunc(m.roles, func(role *Role) bool { return !m.needOf(who, role.toGrant()).isUnmet() }):
+	case who.User != nil && len(m.Grantable(who)) > 0:
 		return nil
 	default:
 		return fault.Denied("a grant permission")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/tranquil/tranquil/internal/auth/rule"
 	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/db/own"
@@ -18,19 +19,21 @@ type Live struct {
 	StartedAt, ExpiresAt time.Time
 	// Refused says that its service can no longer issue its role, and so that its calls are forbidden.
 	Refused bool
-
-	tenant string
 }
 
-// liveRows is the query for the live sessions, of any server, that meet a condition.
-func (s *Store) liveRows(where db.SQL, now time.Time) db.SQL {
+// liveRows is the query for the live sessions, of any server, that meet a condition and are of a tenant, if one is set.
+func (s *Store) liveRows(tenant string, where db.SQL, now time.Time) db.SQL {
 	var servers []db.SQL
 	for _, i := range s.issuers {
 		var earliest time.Time
 		if longest := i.terms.Limit(0); longest != 0 {
 			earliest = now.Add(-longest)
 		}
-		servers = append(servers, db.Format("(? AND started_at > ?)", i.owns(), db.Bind(own.Millis(earliest))))
+		ofTenant := rule.Allow()
+		if tenant != "" {
+			ofTenant = i.terms.InTenant("tranquil_sessions", tenant)
+		}
+		servers = append(servers, db.Format("(? AND started_at > ? AND ?)", i.owns(), db.Bind(own.Millis(earliest)), ofTenant.SQL()))
 	}
 	return db.Format("SELECT id, server, service, resource, object, channel, started_at, expires_at FROM tranquil_sessions WHERE ? AND (?) AND ?",
 		isLive(now), db.Join(" OR ", servers...), where)
@@ -47,32 +50,25 @@ func (s *Store) readLive(ctx context.Context, row value.Object, now time.Time) (
 		return live, nil
 	}
 	issued, err := terms.On(ctx, s.env.Engine, live.Object, now)
-	live.Refused, live.tenant = !issued.Holds(), issued.Tenant
+	live.Refused = !issued.Holds()
 	return live, err
 }
 
 // List gives up to limit live sessions in the order of their ids, starting after one. A tenant, if
 // it is set, leaves out those that are not known to be its own.
-func (s *Store) List(ctx context.Context, tenant, after string, limit int) (sessions []Live, err error) {
-	for now := time.Now().UTC(); s.InUse(); {
-		rows, err := db.All(ctx, s.env.Engine, db.Format("? ORDER BY id LIMIT ?", s.liveRows(db.Query("id > ?", value.Text(after)), now), db.Bind(value.Int(limit))))
-		if err != nil {
+func (s *Store) List(ctx context.Context, tenant, after string, limit int) ([]Live, error) {
+	if !s.InUse() {
+		return nil, nil
+	}
+	now := time.Now().UTC()
+	rows, err := db.All(ctx, s.env.Engine, db.Format("? ORDER BY id LIMIT ?", s.liveRows(tenant, db.Query("id > ?", value.Text(after)), now), db.Bind(value.Int(limit))))
+	if err != nil {
+		return nil, err
+	}
+	sessions := make([]Live, len(rows))
+	for i, row := range rows {
+		if sessions[i], err = s.readLive(ctx, row, now); err != nil {
 			return nil, err
-		}
-		for _, row := range rows {
-			live, err := s.readLive(ctx, row, now)
-			if err != nil {
-				return nil, err
-			}
-			if after = live.ID; tenant == "" || live.tenant == tenant {
-				sessions = append(sessions, live)
-			}
-			if len(sessions) == limit {
-				return sessions, nil
-			}
-		}
-		if len(rows) < limit {
-			break
 		}
 	}
 	return sessions, nil
@@ -83,18 +79,11 @@ func (s *Store) EndListed(ctx context.Context, by *caller.Caller, tenant, id str
 	if !s.InUse() {
 		return errNoSession
 	}
-	now := time.Now().UTC()
-	row, err := db.First(ctx, s.env.Engine, s.liveRows(db.Query("id = ?", value.Text(id)), now))
+	row, err := db.First(ctx, s.env.Engine, s.liveRows(tenant, db.Query("id = ?", value.Text(id)), time.Now().UTC()))
 	if err != nil {
 		return err
 	} else if row == nil {
 		return errNoSession
 	}
-	live, err := s.readLive(ctx, row, now)
-	if err != nil {
-		return err
-	} else if tenant != "" && live.tenant != tenant {
-		return errNoSession
-	}
-	return s.issuers[live.Server].End(ctx, by, id)
+	return s.issuers[row.Text("server")].End(ctx, by, id)
 }

@@ -53,7 +53,12 @@ func (p *page) result() value.Object {
 
 func (s *Set) listReviews(ctx context.Context, call *action.Call) (value.Object, error) {
 	p := s.newPage(call)
-	batch := ledger.Page{Tenant: call.Caller.Tenant, After: call.Params.Text("after"), Limit: p.limit + 1}
+	batch := ledger.Page{Tenant: call.Caller.Tenant, Shared: true, After: call.Params.Text("after"), Limit: p.limit + 1}
+	for _, op := range s.All {
+		if op.review != nil && s.reviewers(call.Caller, op.ID).IsDeny() {
+			batch.Except = append(batch.Except, op.ID)
+		}
+	}
 	for {
 		requests, err := ledger.Waiting(ctx, s.engine, batch)
 		if err != nil {

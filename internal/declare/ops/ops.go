@@ -1,5 +1,6 @@
 // Package ops holds the actions of those who run an app. The console calls them, and the mount
-// builtin:ops offers the ones that only read to an agent. All are under console.policy.
+// builtin:ops offers the ones that only read to an agent. All are under console.policy, and keep a
+// user who has a tenant to that tenant.
 package ops
 
 import (
@@ -38,8 +39,6 @@ type Env struct {
 	Access     *access.Model
 	Sessions   *session.Store
 	Operations *operation.Set
-	// Tenancy says that a caller who has a tenant must be kept to it.
-	Tenancy bool
 }
 
 // Desk is the actions. Those of services and of operations are nil in an app that has none.
@@ -88,14 +87,6 @@ func (d *Desk) Check(ctx context.Context, who *caller.Caller) error {
 		return err
 	}
 	return errNotOperator
-}
-
-// TenantOf is the tenant to which a caller is kept, or empty.
-func (d *Desk) TenantOf(who *caller.Caller) string {
-	if d.env.Tenancy {
-		return who.Tenant
-	}
-	return ""
 }
 
 // guarded is an action with console.policy in place of its own gate.

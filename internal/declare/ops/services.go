@@ -27,7 +27,7 @@ func (d *Desk) addServices() {
 }
 
 func (d *Desk) gateOfWholeApp(who *caller.Caller) error {
-	if err := d.gate(who); err != nil || d.TenantOf(who) == "" {
+	if err := d.gate(who); err != nil || who.Tenant == "" {
 		return err
 	}
 	return errOfOneTenant

@@ -14,7 +14,7 @@ func (d *Desk) addSessions() {
 
 func (d *Desk) listSessions(ctx context.Context, call *action.Call) (value.Object, error) {
 	limit := limitOf(call)
-	sessions, err := d.env.Sessions.List(ctx, d.TenantOf(call.Caller), call.Params.Text("after"), limit+1)
+	sessions, err := d.env.Sessions.List(ctx, call.Caller.Tenant, call.Params.Text("after"), limit+1)
 	entries := make([]value.Object, len(sessions))
 	for i, s := range sessions {
 		entries[i] = value.Object{
@@ -33,5 +33,5 @@ func (d *Desk) listSessions(ctx context.Context, call *action.Call) (value.Objec
 }
 
 func (d *Desk) endSession(ctx context.Context, call *action.Call) (value.Object, error) {
-	return value.Object{}, d.env.Sessions.EndListed(ctx, call.Caller, d.TenantOf(call.Caller), call.Params.Text("id"))
+	return value.Object{}, d.env.Sessions.EndListed(ctx, call.Caller, call.Caller.Tenant, call.Params.Text("id"))
 }

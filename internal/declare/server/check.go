@@ -19,6 +19,9 @@ import (
 // check holds an offer to what a session server may publish.
 func (d *desk) check(o *offer) {
 	switch {
+	case o.Facts.Origin == "builtin" && o.drawn == nil && o.Gate(d.specimen()) != nil:
+		d.findings.Errorf(o.pos, codeNeverPasses, "%s is for users who pass console.policy, and no session can", o.Name).Hintf("offer it on a server without sessions")
+		return
 	case o.operation == nil && !o.ReadOnly:
 		d.findings.Errorf(o.pos, codeWrite, "%s writes, and a session writes only through an operation", o.Name).
 			Hintf("declare it under operations/, which makes it safe to retry")

@@ -44,7 +44,10 @@ type grantsData struct {
 }
 
 func (v *visit) grantList() (*page, error) {
-	data := grantsData{Roles: v.Roles, Holder: v.field("holder")}
+	if v.Access == nil {
+		return nil, errNoPage
+	}
+	data := grantsData{Roles: v.Access.Grantable(v.who), Holder: v.field("holder")}
 	if v.r.URL.Path == Path+"grants/add" {
 		data.Typed = v.r.PostForm
 	}

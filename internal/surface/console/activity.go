@@ -54,7 +54,7 @@ type activityData struct {
 }
 
 func (v *visit) activity() (*page, error) {
-	events := v.Activity.latest(v.Desk.TenantOf(v.who))
+	events := v.Activity.latest(v.who.Tenant)
 	data := activityData{Search: v.field("q"), Show: v.field("show"), Size: activitySize}
 	search := strings.ToLower(data.Search)
 	events = slices.DeleteFunc(events, func(e event) bool {
@@ -83,7 +83,7 @@ func (v *visit) home() (*page, error) {
 	if v.notOperator != nil {
 		return v.redirect(v.base + v.menu("")[0].Path)
 	}
-	events := v.Activity.latest(v.Desk.TenantOf(v.who))
+	events := v.Activity.latest(v.who.Tenant)
 	data := homeData{summary: summarize(events), Charts: chartsOf(events, time.Now()), Offered: v.offeredTiles()}
 	const mostRefusals = 5
 	data.Refusals = slices.DeleteFunc(events, func(e event) bool { return e.Outcome == outcomeOK })

@@ -125,7 +125,7 @@ func TestInChromium(t *testing.T) {
 	}
 	step("a link signs in", func() {
 		b.open("link?code=" + s.link(demo.Owner, time.Minute))
-		must(b.t, chromedp.Do(b.tab, chromedp.WaitVisible(chromedp.CSS(".tiles"))))
+		b.press("Sign in")
 		b.shows("Overview", "olga")
 		if b.keys(kb.Tab + kb.Enter + kb.Tab); b.eval("document.activeElement.className") != "card tile" {
 			b.t.Error("the first stop of the Tab key does not skip the menu")

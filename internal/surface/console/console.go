@@ -7,8 +7,10 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/access"
 	"github.com/tranquil/tranquil/internal/auth/identity"
 	"github.com/tranquil/tranquil/internal/auth/session"
 	"github.com/tranquil/tranquil/internal/auth/signin"
@@ -39,12 +41,12 @@ type Options struct {
 	SignIns  *signin.Store
 	Desk     *ops.Desk
 	Activity *Activity
-	// Operations and Sessions are nil in an app that has none. Roles are those that can be granted.
+	// Access, Operations and Sessions are nil in an app that has none.
+	Access     *access.Model
 	Operations *operation.Set
 	Sessions   *session.Store
-	Roles      []string
 
-	// Describe makes the caller that a user with these claims would be. With no subject it is anonymous.
+	// Describe makes the caller that a user with these claims would be, with no grants. With no subject it is anonymous.
 	Describe func(context.Context, identity.Claims) (*caller.Caller, error)
 	// Mode, if set, gives an action's governance mode.
 	Mode func(*action.Action) string
@@ -142,7 +144,9 @@ func (c *console) serve(handle handler) http.Handler {
 		header.Set("Cache-Control", "no-store")
 		r.Body = http.MaxBytesReader(w, r.Body, web.MaxBodyBytes)
 
-		v := &visit{console: c, w: w, r: r, ctx: context.WithValue(r.Context(), fromConsole{}, true)}
+		ctx, cancel := context.WithTimeout(context.WithValue(r.Context(), fromConsole{}, true), c.Catalog.Pipeline.Limits.Timeout)
+		defer cancel()
+		v := &visit{console: c, w: w, r: r, ctx: ctx, started: time.Now()}
 		var shown *page
 		err := v.readForm()
 		if err == nil {

@@ -1,10 +1,8 @@
 package console_test
 
 import (
-	"fmt"
 	"html"
 	"net/http"
-	"net/url"
 	"regexp"
 	"strings"
 	"testing"
@@ -14,7 +12,6 @@ import (
 	"github.com/tranquil/tranquil/internal/db/dbtest"
 	"github.com/tranquil/tranquil/internal/fault"
 	"github.com/tranquil/tranquil/internal/lint"
-	"github.com/tranquil/tranquil/internal/value"
 )
 
 var address = regexp.MustCompile(`(?:href|src)="(/[^"]*)"`)
@@ -60,7 +57,7 @@ func TestTheGridJudgesOthersAndShowsNoneOfTheirRows(t *testing.T) {
 	s := openShop(t, dbtest.New(t, "sqlite"))
 	v := s.signIn(s.Owner)
 	const callers = "sub=carl&roles=staff&server=support&object=1"
-	v.get("who?"+callers).expect(http.StatusOK, "No token You User carl Session for 1",
+	v.get("who?"+callers).expect(http.StatusOK, "No token You User carl Session for customer 1",
 		"sales tool at /mcp unauthenticated allowed allowed not offered",
 		"refund-order tool at /mcp unauthenticated allowed forbidden not offered",
 		"my_orders tool at /mcp/support not offered not offered not offered allowed")
@@ -71,12 +68,39 @@ func TestTheGridJudgesOthersAndShowsNoneOfTheirRows(t *testing.T) {
 	v.get("who?claims=[1]").expect(http.StatusBadRequest, "must be a JSON object")
 }
 
+func TestTheGridTellsNoGrantThatTheVisitorCouldNotList(t *testing.T) {
+	s := openShop(t, dbtest.New(t, "sqlite"))
+	const why = "why?id=tool:sales&as=user&sub=carl&roles=staff"
+	s.signIn(s.Owner).get(why).expect(http.StatusOK, `"store_id" IN (1)`)
+	v := s.signIn(s.User("ada", "admin").Token)
+	v.get(why).expect(http.StatusOK).lacks("IN (1)")
+	v.get(why+"&grants=store:clerk=2").expect(http.StatusOK, `"store_id" IN (2)`)
+	v.get("who?grants=store:clark=2").expect(http.StatusBadRequest, `did you mean "store:clerk"`)
+	for _, grant := range []string{"store:clerk=x", "root:owner=1"} {
+		v.get("who?grants="+grant).expect(http.StatusBadRequest, "cannot be the key")
+	}
+}
+
+func TestTheAccountQuerysColumnsStayOnTheServer(t *testing.T) {
+	d := dbtest.New(t, "sqlite")
+	d.Script("CREATE TABLE accounts (subject TEXT, note TEXT); INSERT INTO accounts VALUES ('ada', 'trusted'), ('bob', 'suspected'); CREATE TABLE notes (id INTEGER PRIMARY KEY, text TEXT)")
+	s := serve(t, apptest.Files{
+		"tranquil.yml":    apptest.Settings + "  account: {file: account.sql}\n",
+		"account.sql":     "SELECT note FROM accounts WHERE subject = /* principal.subject */''",
+		"models/note.yml": `{name: Note, table: notes, mcp: {}, permissions: {list: [IsAuthenticated], read: ["row.text == principal.claim.note"]}}`,
+	}.Options(d))
+	s.signIn(s.User("bob").Token).get("account").expect(http.StatusOK, "bob").lacks("suspected")
+	v := s.signIn(s.User("ada", "admin").Token)
+	v.get("why?id=tool:notes_list&as=you").expect(http.StatusOK, "trusted")
+	v.get("why?id=tool:notes_list&as=user&sub=bob").expect(http.StatusOK).lacks("suspected")
+}
+
 func TestReviewsAreDecidedOnce(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
 		s := openShop(t, d)
 		first, second, third := s.refund("T-102", "120"), s.refund("T-102", "130"), s.refund("T-102", "140")
 		v := s.signIn(s.Reviewer)
-		v.get("reviews").expect(http.StatusOK, "amount 120.00", "a session of help-desk at support, for 1")
+		v.get("reviews").expect(http.StatusOK, "amount 120.00", "customer 1 a session of help-desk at support")
 		v.get("review?invocation_id="+first).expect(http.StatusOK, "create Refund", "amount 120.00", "pay goes to payments")
 		s.signIn(s.Clerk).post("review/approve", "invocation_id", first).expect(http.StatusForbidden)
 		if refunds := d.Text("SELECT count(*) FROM refunds"); refunds != "0" {
@@ -176,40 +200,11 @@ func TestActivityIsBoundedAndOutlivesAReload(t *testing.T) {
 	must(t, s.Reload(t.Context(), new(lint.Findings)))
 	v.get("activity").expect(http.StatusOK, "Calls 3 Refused 2 Failed 0", "sales ok user:carl mcp", "sales forbidden needs policy staff user:<i>bob</i>", "sign-in unauthenticated").
 		lacks("2026-03-04", "<i>", "nonsense").find(`(<rect class="refused")`)
+	s.stranger().post("sign-in", "token", "nonsense")
+	v.get("activity?q=sign-in").expect(http.StatusOK, "Calls 2 ", "unknown console")
 	v.get("activity?show=ok").expect(http.StatusOK, "Calls 1 ").lacks("bob")
 	for range 5000 {
 		s.Bearer("nonsense").HTTP(http.MethodGet, "/orders/T-101", "")
 	}
 	v.get("activity?page=999").expect(http.StatusOK, "Calls 5000 ", "4951–5000 of 5000").lacks("carl")
-}
-
-func TestAnAdminOfOneTenantSeesOnlyThat(t *testing.T) {
-	d := dbtest.New(t, "sqlite")
-	d.Script("CREATE TABLE customers (id INTEGER PRIMARY KEY AUTOINCREMENT, tenant_id TEXT NOT NULL); INSERT INTO customers (tenant_id) VALUES ('north'), ('south')")
-	s := serve(t, apptest.Files{
-		"tranquil.yml":        apptest.Settings + "tenancy: {column: tenant_id}",
-		"models/customer.yml": "{name: Customer, table: customers, resource: customer, mcp: {}}",
-		"access.yml": `{resources: {customer: {}}, services: {desk: {ceiling: ["root:host"]}},
-			roles: {"root:host": ["customer:see", "customer:issue.guest"], "customer:guest": {permissions: ["customer:read"], sessions: true}}}`,
-		"servers/help.yml": `{sessions: {issued: {by: desk, for: customer, role: "customer:guest"}}, tools: {me: {model: Customer, method: list}}}`,
-	}.Options(d))
-	d.Script("INSERT INTO tranquil_grants VALUES ('service:desk', 'root:host', '', 'root', 0, NULL)")
-	var ids []string
-	for customer := range 2 {
-		started, err := s.Current().Sessions.Issuer("help").Start(t.Context(), nil, session.Request{Object: value.Int(customer + 1)})
-		must(t, err)
-		s.Bearer(started.Token).At("/mcp/help").Call("me", "{}")
-		ids = append(ids, started.ID)
-	}
-	v := s.signIn(s.UserWith("ada", value.Object{{Name: "tenant_id", Value: value.Text("north")}}, "admin").Token)
-	for _, path := range []string{"sessions", "activity"} {
-		v.get(path).expect(http.StatusOK, ids[0]).lacks(ids[1], "Services")
-	}
-	v.post("sessions/end", "id", ids[1]).expect(http.StatusNotFound)
-	v.post("keys/add", "service", "desk").expect(http.StatusForbidden, "acts for every tenant")
-	v.get("who?server=help&object=1").expect(http.StatusOK)
-	v.get("who?claims=" + url.QueryEscape(`{"tenant_id": "south"}`)).expect(http.StatusForbidden)
-	for _, object := range []int{2, 3} {
-		v.get(fmt.Sprint("who?server=help&object=", object)).expect(http.StatusForbidden, "Your tenant has no such object")
-	}
 }

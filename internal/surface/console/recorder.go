@@ -36,7 +36,10 @@ type event struct {
 	tenant string
 }
 
-const outcomeOK = "ok"
+const (
+	outcomeOK  = "ok"
+	viaConsole = "console"
+)
 
 // Watch has the calls of a catalog recorded, and the tokens that it refuses. The catalog must not be in use yet.
 func (a *Activity) Watch(catalog *action.Catalog) {
@@ -56,18 +59,22 @@ func (a *Activity) watchIdentify(identify action.Identify) action.Identify {
 		started := time.Now()
 		who, err := identify(ctx, credentials)
 		if err != nil {
-			a.add(event{Action: "sign-in", Caller: "unknown", Via: string(credentials.Via), Took: time.Since(started)}, fault.From(err))
+			a.addRefusedSignIn(string(credentials.Via), started, fault.From(err))
 		}
 		return who, err
 	}
 }
 
+func (a *Activity) addRefusedSignIn(via string, started time.Time, failure *fault.Error) {
+	a.add(event{Action: "sign-in", Caller: "unknown", Via: via, Took: time.Since(started)}, failure)
+}
+
 func (a *Activity) observe(ctx context.Context, called *action.Action, call *action.Call) (context.Context, func(action.Outcome)) {
 	return ctx, func(outcome action.Outcome) {
 		who := call.Caller
-		e := event{Action: called.Name, Caller: label(nameOf(who)), Via: string(who.Via), Took: outcome.Duration, RequestID: call.RequestID, tenant: label(who.Tenant)}
+		e := event{Action: called.Name, Caller: label(nameOf(who)), Via: string(who.Via), Took: outcome.Duration, RequestID: call.RequestID, tenant: who.Tenant}
 		if ctx.Value(fromConsole{}) != nil {
-			if e.Via = "console"; outcome.Failure == nil && called.ReadOnly && called.Facts.Origin == "builtin" {
+			if e.Via = viaConsole; outcome.Failure == nil && called.ReadOnly && called.Facts.Origin == "builtin" {
 				return // looking at the console is not activity
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/surface/web"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -78,6 +79,7 @@ func (v *visit) render(p *page) {
 		http.Error(v.w, "The page failed. The cause is in the server's log.", http.StatusInternalServerError)
 		return
 	}
+	web.AwaitReader(v.w)
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	if p.Failure != nil {
 		if !p.Failure.Code.IsRefusal() && p.Failure.Cause != nil {

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"encoding/json"
 	"time"
 
@@ -44,17 +43,34 @@ type request struct {
 	Calls                          []externalCall
 }
 
-type requester struct{ User, Tenant, Service, Server, Object, Session string }
+type requester struct {
+	User, Tenant, Service, Server, Object string
+	// ActsFor words a session's object.
+	ActsFor string `json:"-"`
+}
 
-func (r requester) String() string {
-	switch {
-	case r.User != "" && r.Tenant != "":
-		return r.User + " of " + r.Tenant
-	case r.Server != "":
-		return "a session of " + r.Service + " at " + r.Server + ", for " + cmp.Or(r.Object, "nobody yet")
+// objectOf words the object of a server's session. The server may be gone since.
+func (c *console) objectOf(server, key string) string {
+	switch issuer := c.Sessions.Issuer(server); {
+	case key == "":
+		return "nobody yet"
+	case issuer == nil:
+		return key
 	default:
-		return cmp.Or(r.User, r.Service)
+		return issuer.Resource() + " " + key
 	}
+}
+
+func (c *console) nameRequester(r *request) {
+	r.Requester.ActsFor = c.objectOf(r.Requester.Server, r.Requester.Object)
+}
+
+func (v *visit) fetchRequests(path string, a *action.Action) (list[request], error) {
+	requests, err := fetchList[request](v, path, a)
+	for i := range requests.Items {
+		v.nameRequester(&requests.Items[i])
+	}
+	return requests, err
 }
 
 type externalCall struct {
@@ -88,7 +104,7 @@ func (v *visit) reviewList() (*page, error) {
 	if v.Operations != nil && !v.seesReviews() {
 		return nil, v.refuse(fault.Denied("the right to review an operation"))
 	}
-	waiting, err := fetchList[request](v, "reviews", v.reviews.list)
+	waiting, err := v.fetchRequests("reviews", v.reviews.list)
 	return &page{template: "reviews", section: "reviews", Title: "Reviews", Data: waiting}, err
 }
 
@@ -105,6 +121,7 @@ func (v *visit) review() (*page, error) {
 	if err != nil {
 		return nil, err
 	}
+	v.nameRequester(&held)
 	data := reviewData{request: held}
 	if op := v.Operations.Find(held.Operation); op != nil {
 		data.Description = op.Tool.Description
@@ -132,7 +149,7 @@ func (v *visit) reject() (*page, error) {
 }
 
 func (v *visit) requestList() (*page, error) {
-	requests, err := fetchList[request](v, "requests", v.Desk.ListRequests)
+	requests, err := v.fetchRequests("requests", v.Desk.ListRequests)
 	return &page{template: "requests", section: "requests", Title: "Requests", Data: requests}, err
 }
 

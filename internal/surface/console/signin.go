@@ -58,6 +58,7 @@ func (v *visit) credentials(token string) caller.Credentials {
 func (v *visit) auditSignIn(err error) *fault.Error {
 	failure := fault.From(err)
 	v.Catalog.Pipeline.AuditRefusedCredentials(v.ctx, caller.ViaREST, failure)
+	v.Activity.addRefusedSignIn(viaConsole, v.started, failure)
 	return failure
 }
 
@@ -77,7 +78,8 @@ func (v *visit) signInForm() (*page, error) {
 	return &page{template: "sign-in", Title: "Sign in", Data: v.field("next")}, nil
 }
 
-// linkForm leaves the link unused, since mail and chat programs fetch what they are sent.
+// linkForm leaves the link unused until a person presses its button: mail and chat programs fetch
+// what they are sent, and any page can send a browser here.
 func (v *visit) linkForm() (*page, error) {
 	return &page{template: "link", Title: "Sign in", Data: v.field("code")}, nil
 }
@@ -101,7 +103,7 @@ func (v *visit) enter(in signin.SignIn, err error) (*page, error) {
 	if err := v.endSignIn(); err != nil {
 		return nil, err
 	}
-	v.Catalog.Pipeline.Log.InfoContext(v.ctx, "sign-in", "via", "console", "userId", in.Caller.User.Subject, "outcome", "ok")
+	v.Catalog.Pipeline.Log.InfoContext(v.ctx, "sign-in", "via", viaConsole, "userId", in.Caller.User.Subject, "outcome", "ok")
 	v.setCookie(in)
 	next := v.field("next")
 	if path, _, _ := strings.Cut(next, "?"); v.routes()["GET "+path] == nil || path == "link" {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/surface/web"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -160,6 +161,7 @@ func (v *visit) view() (*page, error) {
 		return nil, errNoPage
 	}
 	html, err := v.run(o.Action, &action.Call{Caller: o.as(v.who)})
+	web.AwaitReader(v.w)
 	header := v.w.Header()
 	header.Set("Content-Security-Policy", policyOfView(o.Action))
 	header.Del("Cross-Origin-Opener-Policy")

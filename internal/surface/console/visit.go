@@ -19,9 +19,10 @@ import (
 // visit is one request for a page.
 type visit struct {
 	*console
-	w   http.ResponseWriter
-	r   *http.Request
-	ctx context.Context
+	w       http.ResponseWriter
+	r       *http.Request
+	ctx     context.Context
+	started time.Time
 
 	// who is nil until the visitor is known to be signed in.
 	who   *caller.Caller

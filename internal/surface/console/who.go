@@ -20,7 +20,7 @@ type persona struct {
 }
 
 // descriptionFields are those of the forms that describe a user and a session.
-var descriptionFields = []string{"sub", "roles", "permissions", "claims", "server", "object"}
+var descriptionFields = []string{"sub", "roles", "permissions", "claims", "grants", "server", "object"}
 
 // personas gives those that could be made, and what is wrong with the description of any other.
 func (v *visit) personas() (all []persona, err error) {
@@ -29,7 +29,7 @@ func (v *visit) personas() (all []persona, err error) {
 		return nil, err
 	}
 	all = []persona{{"anonymous", "No token", anonymous}, {"you", "You", v.who}}
-	if v.field("sub")+v.field("roles")+v.field("permissions")+v.field("claims") != "" {
+	if v.field("sub")+v.field("roles")+v.field("permissions")+v.field("claims")+v.field("grants") != "" {
 		who, err := v.describedUser()
 		if err != nil {
 			return all, err
@@ -41,7 +41,7 @@ func (v *visit) personas() (all []persona, err error) {
 		if err != nil {
 			return all, err
 		}
-		all = append(all, persona{"session", "Session for " + cmp.Or(v.field("object"), "nobody yet"), who})
+		all = append(all, persona{"session", "Session for " + v.objectOf(v.field("server"), v.field("object")), who})
 	}
 	return all, nil
 }
@@ -61,15 +61,38 @@ func (v *visit) describedUser() (*caller.Caller, error) {
 			return nil, fault.Invalid(fault.Field{Name: "claims", Message: `must be a JSON object, such as {"team": "north"}`})
 		}
 	}
-	tenant := v.Desk.TenantOf(v.who)
+	tenant := v.who.Tenant
 	if tenant != "" && claims.Extra.Get("tenant_id") == nil {
 		claims.Extra.Set("tenant_id", value.Text(tenant))
 	}
 	who, err := v.Describe(v.ctx, claims)
-	if err == nil && tenant != "" && who.Tenant != tenant {
+	switch {
+	case err != nil:
+		return nil, err
+	case tenant != "" && who.Tenant != tenant:
 		return nil, errOtherTenant
+	case v.Access != nil:
+		who.Grants, err = v.describedGrants(who)
 	}
 	return who, err
+}
+
+// describedGrants are those typed in as ROLE or ROLE=KEY, and such of the subject's real ones as the
+// visitor could list anyway: verdicts and guarded SQL would give any other away.
+func (v *visit) describedGrants(who *caller.Caller) ([]caller.Holding, error) {
+	holdings, err := v.Access.HoldingsKnownTo(v.ctx, v.who, who)
+	if err != nil {
+		return nil, err
+	}
+	for _, typed := range names(v.field("grants")) {
+		role, object, _ := strings.Cut(typed, "=")
+		holding, err := v.Access.Suppose(role, object)
+		if err != nil {
+			return nil, err
+		}
+		holdings = append(holdings, holding)
+	}
+	return holdings, nil
 }
 
 func (v *visit) describedSession() (*caller.Caller, error) {
@@ -78,7 +101,7 @@ func (v *visit) describedSession() (*caller.Caller, error) {
 		return nil, fault.Invalid(fault.Field{Name: "server", Message: "is not a server that has sessions"})
 	}
 	who, err := issuer.Pose(v.ctx, value.TextOrNull(v.field("object")), "")
-	tenant := v.Desk.TenantOf(v.who)
+	tenant := v.who.Tenant
 	if tenant != "" && (fault.Is(err, fault.Forbidden) || err == nil && who.Session.Object != nil && who.Tenant != tenant) {
 		return nil, fault.New(fault.Forbidden, "Your tenant has no such object for which a session can be started.")
 	}
@@ -124,6 +147,7 @@ type gridRow struct {
 
 type gridData struct {
 	Description    url.Values
+	HasGrants      bool
 	SessionServers []string
 	Filter         filter
 	Personas       []persona
@@ -133,7 +157,7 @@ type gridData struct {
 
 func (v *visit) grid() (*page, error) {
 	chosen, f := v.filtered()
-	data := &gridData{Description: v.description(), Filter: f, Pages: paged(v, "who", chosen)}
+	data := &gridData{Description: v.description(), HasGrants: v.Access != nil, Filter: f, Pages: paged(v, "who", chosen)}
 	shown := &page{template: "who", section: "who", Title: "Who can do what", Data: data}
 	var err error
 	if data.Personas, err = v.personas(); err != nil {

@@ -57,8 +57,11 @@ func OfSession(ctx context.Context, from db.Reader, sessionID string) ([]*Reques
 
 // Page chooses some of a list.
 type Page struct {
-	// Tenant, if set, leaves out the requests of other tenants.
+	// Tenant, if set, keeps to that tenant's requests, and with Shared to those of no tenant as well.
 	Tenant string
+	Shared bool
+	// Except names operations whose requests are left out.
+	Except []string
 	// After is the id of the last request on the page before, if there was one.
 	After string
 	Limit int
@@ -66,8 +69,13 @@ type Page struct {
 
 func (p Page) rest(follows, order string) db.SQL {
 	var b db.Builder
-	if p.Tenant != "" {
+	if p.Tenant != "" && p.Shared {
 		b.Add(db.Format(" AND tenant IN ('', ?)", text(p.Tenant)))
+	} else if p.Tenant != "" {
+		b.Add(db.Format(" AND tenant = ?", text(p.Tenant)))
+	}
+	for _, operation := range p.Except {
+		b.Add(db.Format(" AND operation <> ?", text(operation)))
 	}
 	if p.After != "" {
 		b.Raw(" AND invocation_id " + follows + " ").Add(text(p.After))
@@ -82,5 +90,9 @@ func Waiting(ctx context.Context, from db.Reader, page Page) ([]*Request, error)
 
 // Recent lists all requests, newest first.
 func Recent(ctx context.Context, from db.Reader, page Page) ([]*Request, error) {
-	return list(ctx, from, db.Format("1 = 1?", page.rest("<", "DESC")))
+	all := "1 = 1"
+	if page.Tenant != "" && !page.Shared {
+		all = "tenant <> ''" // SQLite uses a partial index only if the query repeats its condition
+	}
+	return list(ctx, from, db.Format(all+"?", page.rest("<", "DESC")))
 }

@@ -26,6 +26,8 @@ var Part = own.Part{Name: "requests", Versions: [][]string{{
 }, {
 	"CREATE TABLE tranquil_replays (invocation_id TEXT NOT NULL, session_id TEXT NOT NULL, PRIMARY KEY (invocation_id, session_id))",
 	"CREATE INDEX tranquil_replays_session ON tranquil_replays (session_id)",
+}, {
+	"CREATE INDEX tranquil_requests_tenant ON tranquil_requests (tenant, invocation_id) WHERE tenant <> ''",
 }}}
 
 // Review is where a request stands with its reviewers.

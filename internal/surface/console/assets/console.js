@@ -37,7 +37,6 @@
   dark.addEventListener("change", () => notify("host-context-changed", { theme: theme() }));
 
   addEventListener("DOMContentLoaded", () => {
-    document.querySelector("form[data-submit]")?.submit();
     // On a phone the menu scrolls sideways.
     const current = document.querySelector("header [aria-current]");
     current?.parentNode.scrollTo(current.offsetLeft - innerWidth / 2 + current.offsetWidth / 2, 0);
