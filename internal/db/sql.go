@@ -1,6 +1,7 @@
 package db
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tranquil/tranquil/internal/value"
@@ -39,6 +40,7 @@ func BindAs(v value.Value, declared value.Type) SQL {
 // Format puts pieces in the place of each "?" of a pattern that is a constant in Tranquil's code.
 func Format(pattern string, pieces ...SQL) SQL {
 	var b Builder
+	b.text.Grow(len(pattern) + lengthOf(pieces))
 	for _, piece := range pieces {
 		before, after, found := strings.Cut(pattern, "?")
 		if !found {
@@ -62,6 +64,7 @@ func Query(pattern string, values ...value.Value) SQL {
 // Join puts a separator between pieces.
 func Join(separator string, pieces ...SQL) SQL {
 	var b Builder
+	b.text.Grow(len(separator)*len(pieces) + lengthOf(pieces))
 	for i, piece := range pieces {
 		if i > 0 {
 			b.Raw(separator)
@@ -69,6 +72,13 @@ func Join(separator string, pieces ...SQL) SQL {
 		b.Add(piece)
 	}
 	return b.SQL()
+}
+
+func lengthOf(pieces []SQL) (length int) {
+	for _, piece := range pieces {
+		length += len(piece.Text)
+	}
+	return length
 }
 
 // IsEmpty reports whether there is no text.
@@ -115,7 +125,11 @@ func (b *Builder) Raw(text string) *Builder {
 // Add appends a piece.
 func (b *Builder) Add(piece SQL) *Builder {
 	b.text.WriteString(piece.Text)
-	b.args = append(b.args, piece.Args...)
+	if b.args == nil {
+		b.args = slices.Clip(piece.Args) // shared until more are added, since an SQL never changes
+	} else {
+		b.args = append(b.args, piece.Args...)
+	}
 	return b
 }
 
