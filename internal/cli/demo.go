@@ -70,6 +70,9 @@ func (p *program) demo(cmd *cobra.Command, listener *listener) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := demo.AskForRefund(ctx, a.Current(), tokens); err != nil {
+		return err
+	}
 	link, err := consoleLink(ctx, a.Current(), demo.Owner, listener.url, demo.Owner.TTL)
 	if err != nil {
 		return err
@@ -109,7 +112,7 @@ A support agent's session sees one customer for 30 minutes, and can ask for a re
 
   {{.Session}}
 
-Open the console as the owner. The link works once, and any of the users' tokens signs in too:
+A refund waits for the owner in the console. This link works once, and a user's token signs in too:
 
   {{.Console}}
 

@@ -5,6 +5,7 @@ package cli_test
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"testing"
 
@@ -18,7 +19,7 @@ func TestWhatTheDemoPrintsWorks(t *testing.T) {
 	demo := start(t, "demo")
 	dir := demo.await(`files are in (\S+),`)
 	curl, owner, session := demo.await(`^  (curl .*)`), demo.await(`^  (eyJ\S+)$`), demo.await(`^  (tqs_\S+)$`)
-	url := demo.awaitURL()
+	link, url := demo.await(`^  (http\S+/console/link\S+)$`), demo.awaitURL()
 
 	sales, err := exec.Command("sh", "-c", curl).Output()
 	must(t, err)
@@ -27,6 +28,12 @@ func TestWhatTheDemoPrintsWorks(t *testing.T) {
 	contains(t, call(url+"/mcp/support", session, "my_orders", "{}"), `"total":3`)
 	contains(t, call(url+"/mcp/support", session, "refund", `{"request_key":"a","number":"T-101","amount":5}`), `"kind":"accepted"`)
 	contains(t, call(url+"/mcp/support", session, "refund", `{"request_key":"b","number":"T-102","amount":149}`), `"kind":"pending_review"`)
+
+	jar := filepath.Join(t.TempDir(), "cookies")
+	overview, err := exec.Command("curl", "-sL", "-c", jar, "-d", "", link).Output()
+	must(t, err)
+	contains(t, string(overview), "Reviews for you <b>2</b>")
+	contains(t, call(url+"/mcp", owner, "ops_health", "{}"), `"waiting_reviews":{"count":2,`)
 
 	demo.signal(syscall.SIGINT)
 	must(t, demo.Wait())

@@ -9,12 +9,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
+	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/app"
 	"github.com/tranquil/tranquil/internal/auth/access"
 	"github.com/tranquil/tranquil/internal/auth/identity"
 	"github.com/tranquil/tranquil/internal/auth/session"
+	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -77,4 +80,21 @@ func Staff(ctx context.Context, shop *app.Loaded) (tokens Tokens, err error) {
 	started, err := shop.Sessions.Issuer(SupportServer).Start(ctx, nil, session.Request{Object: value.Int(1), Channel: "demo"})
 	tokens.Session = started.Token
 	return tokens, err
+}
+
+// AskForRefund has the session ask for a refund that is large enough to wait for the owner's review.
+func AskForRefund(ctx context.Context, shop *app.Loaded, tokens Tokens) error {
+	support := shop.Catalog.Server(SupportServer)
+	who, err := support.Identify(ctx, caller.Credentials{Token: tokens.Session, Via: caller.ViaMCP})
+	if err != nil {
+		return err
+	}
+	refund := support.Tools[slices.IndexFunc(support.Tools, func(tool *action.Action) bool { return tool.Name == "refund" })]
+	arguments := value.Object{
+		{Name: "request_key", Value: value.Text("cracked-teapot")}, {Name: "number", Value: value.Text("T-102")}, {Name: "amount", Value: value.Int(120)},
+	}
+	if _, failure := shop.Catalog.Pipeline.Run(ctx, refund, &action.Call{Caller: who, Arguments: arguments}, nil); failure != nil {
+		return failure
+	}
+	return nil
 }

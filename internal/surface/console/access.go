@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/auth/access"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -34,6 +35,9 @@ type grant struct {
 	Principal, Role, Object string
 	ExpiresAt               time.Time
 }
+
+// placeOf words the object of a grant.
+func placeOf(role, object string) string { return access.Grant{Role: role, Object: object}.Place() }
 
 type grantsData struct {
 	Roles  []string

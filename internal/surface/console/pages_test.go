@@ -124,7 +124,7 @@ func TestAFailedCallIsRetriedOrDismissed(t *testing.T) {
 	s.awaitCall()
 	dismissed := s.refund("T-101", "6") + "-pay"
 	s.awaitCall()
-	v.get("").expect(http.StatusOK, "2 Open external calls")
+	v.get("").expect(http.StatusOK, "Open external calls 2")
 	v.get("requests").expect(http.StatusOK, "payments rejected", "Retry", "402")
 	s.refusing.Store(false)
 	v.post("calls/retry", "id", retried).leadsTo("calls?done=retried")
@@ -142,7 +142,7 @@ func TestGrantsKeysAndSessionsAreManaged(t *testing.T) {
 		v.post("grants/add", "principal", "user:eve", "role", "store:clerk", "object", "").expect(http.StatusBadRequest, "object").find(`(value="user:eve")`)
 		v.post("grants/add", "principal", "user:eve", "role", "store:clerk", "object", "2", "ttl", "8h").leadsTo("grants?done=granted")
 		v.post("grants/add", "principal", "user:eve", "role", "root:reviewer", "everywhere", "on").leadsTo("grants?done=granted")
-		v.get("grants?holder=user:eve").expect(http.StatusOK, "store:clerk 2 in 8 h", "root:reviewer the root never").lacks("carl")
+		v.get("grants?holder=user:eve").expect(http.StatusOK, "store:clerk store 2 in 8 h", "root:reviewer the root never").lacks("carl")
 		v.post("grants/revoke", "principal", "user:eve", "role", "root:reviewer", "object", "").leadsTo("grants?done=revoked")
 
 		key := v.post("keys/add", "service", "help-desk").expect(http.StatusOK).find(`(tqk_\w+)`)

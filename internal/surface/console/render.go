@@ -53,12 +53,12 @@ var notices = map[string]string{
 }
 
 func errorPage(failure *fault.Error) *page {
-	return &page{template: "error", Title: http.StatusText(failure.Code.Status()), Failure: failure}
+	return &page{template: "error", section: "error", Title: http.StatusText(failure.Code.Status()), Failure: failure}
 }
 
 // templates holds each page, joined with the layout and the parts that pages share.
 var templates = sync.OnceValue(func() map[string]*template.Template {
-	functions := template.FuncMap{"json": indented, "text": value.String, "when": when, "tone": tone, "ms": milliseconds, "words": words, "table": tableOfRecord}
+	functions := template.FuncMap{"json": indented, "text": value.String, "when": when, "tone": tone, "ms": milliseconds, "words": words, "table": tableOfRecord, "place": placeOf}
 	shared := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "templates/layout.html", "templates/parts.html"))
 	names, _ := fs.Glob(files, "templates/pages/*.html") // the pattern is well formed
 	all := map[string]*template.Template{}

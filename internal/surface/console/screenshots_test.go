@@ -7,12 +7,13 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/tranquil/tranquil/internal/browsertest"
 	"github.com/tranquil/tranquil/internal/db/dbtest"
 )
 
-// check sees that the page fits a phone, and that each control has a label. If TRANQUIL_SCREENSHOTS
+// check sees that the page fits a phone, that each control has a label, and that focus shows. If TRANQUIL_SCREENSHOTS
 // names a folder, it also saves the page there in both themes and at both widths.
 func (b browser) check(name string) {
 	b.t.Helper()
@@ -24,6 +25,12 @@ func (b browser) check(name string) {
 	const unlabelled = `[...document.querySelectorAll("input:not([type=hidden]), select, textarea")].filter(e => !e.labels.length && !e.ariaLabel).map(e => e.name)`
 	if names := b.eval(unlabelled); names != "" {
 		b.t.Errorf("%s has no label for %s", name, names)
+	}
+	b.keys(kb.Tab) // a browser draws the focus only for one who uses the keyboard
+	const unmarked = `[...document.querySelectorAll("a, button, input, select, textarea, summary, [tabindex]")].filter(e =>
+		e.tabIndex !== 0 || (e.focus(), document.activeElement === e && getComputedStyle(e).outlineStyle === "none")).map(e => e.outerHTML)`
+	if elements := b.eval(unmarked); elements != "" {
+		b.t.Errorf("in %s, Tab passes over or does not mark %s", name, elements)
 	}
 }
 
@@ -55,10 +62,10 @@ func TestEveryPageFitsAPhone(t *testing.T) {
 	tab, s := browsertest.Start(t), openShop(t, dbtest.New(t, "sqlite"))
 	lists := map[string]string{"home": "", "reviews": "reviews", "requests": "requests", "calls": "calls", "activity": "activity", "services": "services", "grants": "grants"}
 	b := browse(t, tab, s.site)
-	b.checkAll("", map[string]string{"sign-in": "sign-in"})
+	b.checkAll("", map[string]string{"sign-in": "sign-in", "link": "link?code=x"})
 	b.signIn(s.Owner)
 	b.checkAll("empty-", lists)
-	b.checkAll("empty-", map[string]string{"findings": "findings", "catalog": "catalog?q=nothing", "who": "who?q=nothing", "sessions": "sessions?after=zzz", "error": "nothing"})
+	b.checkAll("empty-", map[string]string{"findings": "findings", "catalog": "catalog?q=zzz", "who": "who?q=zzz", "sessions": "sessions?after=zzz", "grants": "grants?holder=user:zoe", "error": "nothing"})
 
 	review := s.refund("T-102", "120")
 	s.refund("T-101", "5")
@@ -66,11 +73,13 @@ func TestEveryPageFitsAPhone(t *testing.T) {
 	s.refusing.Store(true)
 	s.refund("T-101", "6")
 	s.awaitCall()
-	_, err := s.Current().Access.NewKey(t.Context(), "help-desk")
-	must(t, err)
+	b.open("services")
+	b.press("Make a key")
+	b.check("key")
 	b.checkAll("", map[string]string{
 		"catalog": "catalog", "action": "action?id=tool:refund-order", "form": "try?id=tool:orders_list", "view": "try?id=view:open-orders", "account": "account",
 		"who": "who?sub=carl&roles=staff&server=support&object=1&kind=tool", "why": "why?id=tool:sales&as=user&sub=carl&roles=staff",
+		"ops": "try?id=view:ops_overview", "closed": "try?id=tool:support/refund",
 		"review": "review?invocation_id=" + review, "sessions": "sessions",
 	})
 	s.Bearer(s.Clerk).Call("orders_list", "{}")
@@ -79,6 +88,9 @@ func TestEveryPageFitsAPhone(t *testing.T) {
 	b.press("Run")
 	b.inView(until(`document.body.innerText.includes("Oolong")`))
 	b.check("try")
+	b.open("try?id=tool:orders_list")
+	b.press("Run")
+	b.check("rows")
 	b.open("try?id=tool:refund-order")
 	b.fill("arg.customer", "1")
 	b.fill("arg.number", "T-101")

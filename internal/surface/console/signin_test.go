@@ -192,7 +192,7 @@ func TestEachPartIsForThoseWhoHoldIt(t *testing.T) {
 	reviewer.get("").leadsTo("reviews")
 	clerk.get("").leadsTo("account")
 	clerk.get("reviews").expect(http.StatusForbidden)
-	clerk.get("account").expect(http.StatusOK, "store:clerk on 1", "The whole console no")
+	clerk.get("account").expect(http.StatusOK, "store:clerk on store 1", "The whole console no")
 	if !strings.Contains(s.Log(), `"mcpTool":"console.catalog","via":"rest","userId":"rita"`) {
 		t.Errorf("the refusal is not in the audit log:\n%s", s.Log())
 	}

@@ -35,10 +35,4 @@
     else if (method && id !== undefined) send({ id, error: { code: -32601, message: "Method not found" } });
   });
   dark.addEventListener("change", () => notify("host-context-changed", { theme: theme() }));
-
-  addEventListener("DOMContentLoaded", () => {
-    // On a phone the menu scrolls sideways.
-    const current = document.querySelector("header [aria-current]");
-    current?.parentNode.scrollTo(current.offsetLeft - innerWidth / 2 + current.offsetWidth / 2, 0);
-  });
 })();

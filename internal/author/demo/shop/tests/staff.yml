@@ -74,3 +74,18 @@ tests:
         expect: {status: 204}
       - http: {path: /api/orders/5}
         expect: {error: not_found}
+
+  - name: the owner's agent can ask how the shop is running, and a clerk's cannot
+    as: {sub: olga, roles: [admin]}
+    steps:
+      - call: {tool: ops_health}
+        expect: {result: {status: ok}}
+      - call: {tool: ops_failed_calls}
+        expect: {result: {data: []}}
+      - call: {tool: ops_live_sessions}
+        expect: {result: {data: []}}
+      - read: ui://tranquil/ops
+        expect: {contains: Nothing waits}
+      - as: {sub: carl, roles: [staff]}
+        call: {tool: ops_health}
+        expect: {error: forbidden}

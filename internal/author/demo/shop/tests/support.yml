@@ -60,6 +60,9 @@ tests:
       - call: {tool: refund, arguments: {request_key: a, number: T-102, amount: 149}}
         expect: {result: {kind: pending_review}, calls: []}
         save: {request: invocation_id}
+      - as: {sub: olga, roles: [admin]}
+        call: {tool: ops_waiting_reviews}
+        expect: {result: {data: [{operation: refund-order}]}, absent: [T-102]}
       - as: {sub: olga}
         http: {method: POST, path: "/_tranquil/reviews/${request}/approve"}
         expect: {calls: [{integration: payments, body: {amount: "149.00"}}]}
