@@ -11,25 +11,41 @@ import (
 	"github.com/tranquil/tranquil/internal/lint"
 )
 
-// BenchmarkLoad opens an app in which each model has six tools, six routes and a reference, and each
-// tenth a hand-written tool.
-func BenchmarkLoad(b *testing.B) {
+// BenchmarkLargeApp opens, lists and calls an app in which each model has six tools, six routes and a
+// reference, and each tenth a hand-written tool.
+func BenchmarkLargeApp(b *testing.B) {
 	for _, models := range []int{50, 500} {
 		b.Run(fmt.Sprintf("models=%d", models), func(b *testing.B) {
 			dbtest.EachBench(b, func(b *testing.B, d *dbtest.Database) {
 				schema, files := largeApp(models)
 				d.Script(schema)
-				options := files.Options(d)
-				for b.Loop() {
-					var findings lint.Findings
-					a, err := app.Open(b.Context(), options, &findings)
-					if err != nil {
-						b.Fatal(err, &findings)
-					}
-					a.Close()
-				}
+				b.Run("open", func(b *testing.B) { open(b, files.Options(d)) })
+				server := serve(b, d, files)
+				b.Run("list", func(b *testing.B) { repeat(b, server, `"method":"tools/list"`, `"name":"q40"`) })
+				b.Run("call", func(b *testing.B) { repeat(b, server, `"method":"tools/call","params":{"name":"q40"}`, `"rowCount":0`) })
 			})
 		})
+	}
+}
+
+func open(b *testing.B, options app.Options) {
+	for b.Loop() {
+		var findings lint.Findings
+		a, err := app.Open(b.Context(), options, &findings)
+		if err != nil {
+			b.Fatal(err, &findings)
+		}
+		a.Close()
+	}
+}
+
+func repeat(b *testing.B, server *apptest.Server, request, want string) {
+	post := poster(b, server.Handler, server.User("ada").Token, `{"jsonrpc":"2.0","id":1,`+request+`}`)
+	if reply := string(post()); !strings.Contains(reply, want) {
+		b.Fatalf("no %s in %.300s", want, reply)
+	}
+	for b.Loop() {
+		post()
 	}
 }
 
