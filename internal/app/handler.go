@@ -77,6 +77,9 @@ func (a *App) mcpOptions(loaded *Loaded, address string) mcp.Options {
 		AllowedOrigins:       lint.Values(s.MCP.AllowedOrigins),
 		Changes:              a.clients,
 	}
+	if s.Auth.JWT != nil {
+		options.Scopes = lint.Values(s.Auth.JWT.Scopes)
+	}
 	if s.MCP.Stateful {
 		options.Sessions = mcpsessions.New(a.Engine)
 	}

@@ -39,6 +39,7 @@ type verified struct {
 func loadJWT(env Env, findings *lint.Findings) *jwtVerifier {
 	settings := env.Settings.JWT
 	settings.checkTexts(findings)
+	settings.checkScopes(findings)
 	cache, _ := lru.New[[sha256.Size]byte, verified](cachedTokens) // fails only for a size below 1
 	return &jwtVerifier{
 		keys:     loadKeys(env, findings),

@@ -97,6 +97,8 @@ func TestWrongSettings(t *testing.T) {
 		"secret: " + secret:                                                  `"audience" is missing`,
 		"audience: [], secret: " + secret:                                    "TQL-AUTH-1005",
 		"audience: [''], secret: " + secret:                                  "TQL-AUTH-1005",
+		keyed + ", scopes: [openid, 'a b']":                                  "TQL-AUTH-1008",
+		keyed + `, scopes: ['a"']`:                                           "TQL-AUTH-1008",
 		keyed + ", issuer: ''":                                               "TQL-AUTH-1005",
 		keyed + ", algorithm: RS256":                                         "TQL-AUTH-1006",
 		"audience: shop, publicKey: key.pem, algorithm: HS256":               "TQL-AUTH-1006",

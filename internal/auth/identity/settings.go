@@ -1,6 +1,8 @@
 package identity
 
 import (
+	"regexp"
+
 	"github.com/tranquil/tranquil/internal/lint"
 	"github.com/tranquil/tranquil/internal/yamlfile"
 )
@@ -13,6 +15,7 @@ const (
 	codeEmpty     lint.Code = "TQL-AUTH-1005" // the audience, the issuer or a claim's path is empty
 	codeAlgorithm lint.Code = "TQL-AUTH-1006" // the algorithm does not suit the keys
 	codeTenancy   lint.Code = "TQL-AUTH-1007" // tenancy.header is not a header's name, or tenancy.host not a pattern
+	codeScope     lint.Code = "TQL-AUTH-1008" // an entry of scopes is not one OAuth scope
 )
 
 // Settings is the YAML under auth.
@@ -31,6 +34,7 @@ type JWT struct {
 	Issuer    lint.Text                `yaml:"issuer" doc:"What iss must be. Alone, it is where OpenID discovery finds the keys."`
 	Audience  yamlfile.List[lint.Text] `yaml:"audience,required" doc:"The names of this app, one of which must be in a token's aud."`
 	Algorithm lint.Text                `yaml:"algorithm" enum:"HS256,HS384,HS512,RS256,RS384,RS512,PS256,PS384,PS512,ES256,ES384,ES512,EdDSA" doc:"The one algorithm allowed. By default the key decides."`
+	Scopes    yamlfile.List[lint.Text] `yaml:"scopes" doc:"The scopes that MCP clients are told to ask the issuer for."`
 	Claims    ClaimPaths               `yaml:"claims" doc:"Where in a token each fact about the user is."`
 }
 
@@ -67,6 +71,17 @@ func (j *JWT) checkTexts(findings *lint.Findings) {
 	for _, text := range append(texts, j.Audience...) {
 		if text.IsSet() && text.Value == "" {
 			findings.Errorf(text.Pos, codeEmpty, "the value is empty").Hintf("fill it in, or remove it")
+		}
+	}
+}
+
+// scopeToken is the grammar of RFC 6749, which also keeps a scope inside its quotes in a header.
+var scopeToken = regexp.MustCompile(`^[!#-\[\]-~]+$`)
+
+func (j *JWT) checkScopes(findings *lint.Findings) {
+	for _, scope := range j.Scopes {
+		if !scopeToken.MatchString(scope.Value) {
+			findings.Errorf(scope.Pos, codeScope, "%q is not a scope", scope.Value).Hintf("give each its own entry, as in [openid, orders.read]")
 		}
 	}
 }

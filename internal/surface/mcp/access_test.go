@@ -127,3 +127,11 @@ func TestProtectedResourceMetadata(t *testing.T) {
 	w.at(wellKnown+"/mcp/nothing").send(http.MethodGet, "").is(http.StatusNotFound)
 	w.call("refund").has("WWW-Authenticate", `Bearer resource_metadata="https://shop.example/agents`+wellKnown+`/mcp"`)
 }
+
+func TestClientsAreToldWhichScopesToAskFor(t *testing.T) {
+	const wellKnown = "/.well-known/oauth-protected-resource"
+	w := newWire(t, mcp.Options{Scopes: []string{"openid", "api://shop/orders"}})
+	w.at(wellKnown).send(http.MethodGet, "").ok("scopes_supported", `["openid","api://shop/orders"]`)
+	w.at(wellKnown+"/mcp/support").send(http.MethodGet, "").ok("scopes_supported", absent)
+	w.call("refund").has("WWW-Authenticate", `Bearer resource_metadata="https://shop.example`+wellKnown+`/mcp", scope="openid api://shop/orders"`)
+}

@@ -14,10 +14,10 @@ import (
 // endpoint is one server over Streamable HTTP.
 type endpoint struct {
 	*server
-	origins     origins
-	sessions    SessionStore
-	metadataURL string
-	running     running
+	origins   origins
+	sessions  SessionStore
+	challenge string
+	running   running
 }
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -126,7 +126,7 @@ func readBody(w http.ResponseWriter, r *http.Request, buf *buffer) *rpcError {
 
 func (e *endpoint) fail(w http.ResponseWriter, r *http.Request, id value.Value, failed *rpcError) {
 	if failed.status == http.StatusUnauthorized {
-		challenge := `Bearer resource_metadata="` + e.metadataURL + `"`
+		challenge := e.challenge
 		if header(r, "Authorization") != "" {
 			challenge += `, error="invalid_token"`
 		}

@@ -25,6 +25,8 @@ type Options struct {
 	Sessions SessionStore
 	// AuthorizationServers are the issuers to which the protected-resource metadata sends a client.
 	AuthorizationServers []string
+	// Scopes are those that a client is told to ask them for.
+	Scopes []string
 	// AllowedOrigins are those of the browser pages that may call from another origin.
 	AllowedOrigins []string
 	// Changes is set if the catalog can reload. Without it no stream is ever held open.
@@ -55,10 +57,10 @@ func Register(mux *http.ServeMux, catalog *action.Catalog, options Options) {
 			path = strings.TrimSuffix(path, "/") + "/" + offered.Name
 		}
 		handler := &endpoint{
-			server:      newServer(catalog, offered, options),
-			origins:     origins,
-			sessions:    options.Sessions,
-			metadataURL: options.PublicURL + metadataPath(path),
+			server:    newServer(catalog, offered, options),
+			origins:   origins,
+			sessions:  options.Sessions,
+			challenge: challengeOf(offered, path, options),
 		}
 		for _, verb := range verbs {
 			mux.Handle(exactPattern(verb, path), handler)
