@@ -60,7 +60,7 @@ func (c *compiler) attachAccess(ctx context.Context) {
 func (c *compiler) keep(part own.Part, sweep func(context.Context, time.Time) error) {
 	log := c.options.Log
 	c.ownTables = append(c.ownTables, part)
-	c.workers = append(c.workers, func(ctx context.Context) {
+	c.workers = append(c.workers, func(_, ctx context.Context) {
 		for ticks := time.Tick(sweepInterval); ; {
 			if err := sweep(ctx, time.Now()); err != nil && ctx.Err() == nil {
 				log.WarnContext(ctx, "expired rows were not removed", "tables", part.Name, "cause", describe(err).Error())

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tranquil/tranquil/internal/action/telemetry"
 	"github.com/tranquil/tranquil/internal/app/settings"
+	"github.com/tranquil/tranquil/internal/auth/identity"
 	"github.com/tranquil/tranquil/internal/auth/rule"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/declare/custom"
@@ -49,6 +50,8 @@ type Options struct {
 	Transport http.RoundTripper
 
 	opened *openedFiles
+	// earlier is the verifier of the catalog that a reload is to replace.
+	earlier *identity.Verifier
 }
 
 // Changes is what opening an app may do to its database.
@@ -116,8 +119,7 @@ func load(ctx context.Context, s *settings.Settings, engine db.Engine, options O
 	if err = ErrFindings; findings.Errors() == 0 {
 		err = readyOwnTables(ctx, engine, options.Changes, loaded.ownTables)
 	}
-	if err != nil {
-		loaded.close()
+	if err != nil { // it has fetched no keys, and may share those of the catalog that goes on serving
 		return nil, err
 	}
 	return loaded, nil

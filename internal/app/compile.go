@@ -101,7 +101,7 @@ func (c *compiler) loadShared(ctx context.Context) {
 	c.domains = input.LoadDomains(c.files("domains"), c.findings)
 	c.verifier = identity.Load(ctx, identity.Env{
 		Settings: s.Auth, Tenancy: s.Tenancy, File: s.File, Engine: c.engine, Log: c.options.Log, Locale: c.messages.Choose,
-		Authenticate: c.code.Authenticate(),
+		Authenticate: c.code.Authenticate(), Earlier: c.options.earlier,
 	}, c.findings)
 }
 

@@ -42,7 +42,7 @@ func (c *compiler) loadOperations(ctx context.Context) {
 	c.Operations, c.serverOperations = set, forServers(set)
 	c.Catalog.Routes = append(set.Routes(), c.Catalog.Routes...) // a clash is then the fault of the author's route
 	c.ownTables = append(c.ownTables, operation.Parts...)
-	c.workers = append(c.workers, set.Outbox.Run, set.Sweep)
+	c.workers = append(c.workers, set.Outbox.Run, func(_, shift context.Context) { set.Sweep(shift) })
 }
 
 func forServers(set *operation.Set) server.Operations {

@@ -23,12 +23,13 @@ func (a *App) Reload(ctx context.Context, findings *lint.Findings) error {
 	if findings.Errors() == 0 && options.Database(s) != options.Database(old.Settings) {
 		return errors.New("the database or its schema has changed in the settings, which takes a restart")
 	}
+	options.earlier = old.verifier
 	loaded, err := load(ctx, s, a.Engine, options, findings)
 	if err != nil {
 		return err
 	}
 	a.serve(loaded)
-	old.close()
+	close(old.retired) // its verifier stays open, since a call may be waiting for keys
 	if a.clients != nil {
 		a.clients.Notify()
 	}

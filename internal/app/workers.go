@@ -5,8 +5,9 @@ import (
 	"sync"
 )
 
-// worker does an app's background work until its context ends.
-type worker func(context.Context)
+// worker does a catalog's background work. It starts none once its shift has ended, which a reload
+// does too, and gives up what it has started once ctx has.
+type worker func(ctx, shift context.Context)
 
 // RunWorkers does the background work of whichever catalog is current, until ctx ends. It returns
 // once the workers have stopped, which must be before Close.
@@ -17,7 +18,7 @@ func (a *App) RunWorkers(ctx context.Context) {
 		loaded := a.Current()
 		shift, endShift := context.WithCancel(ctx)
 		for _, work := range loaded.workers {
-			running.Go(func() { work(shift) })
+			running.Go(func() { work(ctx, shift) })
 		}
 		select {
 		case <-ctx.Done():

@@ -60,7 +60,17 @@ func loadKeyServer(env Env, findings *lint.Findings) keySource {
 	if strings.HasPrefix(settings.Algorithm.Value, "HS") {
 		findings.Errorf(settings.Algorithm.Pos, codeAlgorithm, "%s needs a secret", settings.Algorithm.Value).Hintf("remove algorithm, and the key decides")
 	}
+	if earlier := env.Earlier; earlier != nil && earlier.jwt != nil {
+		if cache, fetched := earlier.jwt.keys.(*keyCache); fetched && keyOrigin(earlier.env.Settings.JWT) == keyOrigin(settings) {
+			return cache
+		}
+	}
 	return newKeyCache(newKeyServer(settings, env.Log).fetch, env.Log)
+}
+
+// keyOrigin is all that decides which keys a key server gives.
+func keyOrigin(settings *JWT) [3]string {
+	return [3]string{settings.JWKSURI.Value, settings.Issuer.Value, settings.Algorithm.Value}
 }
 
 func loadPublicKeys(env Env, findings *lint.Findings) []*key {

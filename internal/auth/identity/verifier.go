@@ -34,6 +34,8 @@ type Env struct {
 	Authenticate func(ctx context.Context, token string) (*caller.User, error)
 	// Locale, if set, chooses a caller's locale. Either argument may be empty.
 	Locale func(claim, acceptLanguage string) string
+	// Earlier, if set, is the Verifier that this one is to replace. Keys from the same server carry over.
+	Earlier *Verifier
 }
 
 // Verifier identifies callers. It is safe for concurrent use.
@@ -63,6 +65,7 @@ func Load(ctx context.Context, env Env, findings *lint.Findings) *Verifier {
 	if env.Settings.Account != nil {
 		v.account = loadAccount(ctx, env, findings)
 	}
+	v.env.Earlier = nil // or each would keep all before it alive
 	v.faulty = findings.Errors() > errorsBefore || env.Engine == nil && (v.lookup != nil || v.account != nil)
 	return v
 }
@@ -80,7 +83,7 @@ func (v *Verifier) AuthorizationServers() []string {
 	return []string{v.jwt.issuer}
 }
 
-// Close stops any request to the key server.
+// Close stops any request to the key server, also for a Verifier that has taken over its keys.
 func (v *Verifier) Close() {
 	if v.jwt != nil {
 		v.jwt.keys.close()

@@ -133,7 +133,7 @@ func (f *fixture) expect(invocationID string, delivery Delivery, publication Pub
 func (f *fixture) start() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { f.Run(ctx) })
+	running.Go(func() { f.Run(ctx, ctx) })
 	stop = func() {
 		cancel()
 		running.Wait()

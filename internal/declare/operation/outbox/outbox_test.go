@@ -219,6 +219,26 @@ func TestAHangingIntegrationHoldsUpNoOtherAndIsGivenBackOnStop(t *testing.T) {
 	})
 }
 
+func TestACallUnderWayOutlivesItsShift(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		shift, endShift := context.WithCancel(t.Context())
+		var f *fixture
+		r := newReceiver(t, func(w http.ResponseWriter, request *http.Request) {
+			endShift()
+			select {
+			case <-request.Context().Done():
+			case <-time.After(100 * f.stopGrace):
+				answering(200, "{}")(w, request)
+			}
+		})
+		f = newFixture(t, d, integration(t, "slow", r.URL))
+		f.stopGrace = time.Millisecond
+		f.queue("s", "slow")
+		f.Run(t.Context(), shift)
+		f.expect("s", Delivered, Published)
+	})
+}
+
 func TestALiveWorkerRenewsItsLease(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
 		var f *fixture

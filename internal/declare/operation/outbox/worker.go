@@ -70,9 +70,10 @@ func (o *Outbox) Wake(integration string) {
 	}
 }
 
-// Run works until ctx ends, and then gives back whatever it cannot finish. Each integration has a
-// worker of its own, so that one which hangs holds up no other.
-func (o *Outbox) Run(ctx context.Context) {
+// Run starts calls until shift ends, which it must when ctx does, and returns once those are over.
+// When ctx ends it gives back whatever it cannot finish. Each integration has a worker of its own, so
+// that one which hangs holds up no other.
+func (o *Outbox) Run(ctx, shift context.Context) {
 	defer o.client.CloseIdleConnections()
 	lingering, stop := linger(ctx, o.stopGrace)
 	defer stop()
@@ -80,7 +81,7 @@ func (o *Outbox) Run(ctx context.Context) {
 	defer running.Wait()
 	for _, in := range o.Integrations {
 		w := &worker{Outbox: o, to: in, slots: make(chan struct{}, maxInFlight), running: &running}
-		running.Go(func() { w.run(ctx, lingering) })
+		running.Go(func() { w.run(shift, lingering) })
 	}
 }
 
