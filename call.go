@@ -54,7 +54,7 @@ func infoOf(tool *action.Action, who *caller.Caller) ToolInfo {
 //
 // arguments is a struct, a map, a [json.RawMessage] or nil. The result is JSON, or the text of a tool
 // that renders a template. The error is an [*Error], which is safe to show to a model.
-func (a *App) Call(ctx context.Context, user *User, tool string, arguments any) (result json.RawMessage, err error) {
+func (a *App) Call(ctx context.Context, user *User, tool string, arguments any) (result []byte, err error) {
 	err = a.as(ctx, user, func(loaded *app.Loaded, who *caller.Caller) error {
 		for _, offered := range loaded.Catalog.Main.ToolsFor(who) {
 			if offered.Name == tool {

@@ -1,6 +1,7 @@
 package tranquil
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -104,7 +105,7 @@ func faultOf(ctx context.Context, err error) error {
 		failure.Fields = append(failure.Fields, fault.Field{Name: field.Field, Message: field.Message})
 	}
 	if failure.Message == "" {
-		failure.Message = fault.Invalid(failure.Fields...).Message
+		failure.Message = cmp.Or(fault.Invalid(failure.Fields...).Message, "The call failed as "+string(public.Code)+".")
 	}
 	return failure
 }

@@ -36,8 +36,8 @@ type Hooks struct {
 	// AfterCreate, AfterUpdate and AfterDelete run once the row is written and has passed its rules.
 	AfterCreate, AfterUpdate, AfterDelete func(ctx context.Context, tx Tx, change *Change) error
 	// AfterCommit is for side effects. It runs once for each change that was committed, before the
-	// caller is answered. Its error is logged, and the call succeeds. A crash just after the commit
-	// loses it: what must not be lost is an operation's call.
+	// caller is answered, and never in `tranquil test`. Its error is logged, and the call succeeds.
+	// A crash just after the commit loses it: what must not be lost is an operation's call.
 	AfterCommit func(ctx context.Context, change *Change) error
 	// Statements are those that the hooks run.
 	Statements []Statement
@@ -101,6 +101,8 @@ func changeOf(change *guard.Change) *Change {
 // ResponseHandler replaces one row in a result of List, Read, Create or Update. The row holds what the
 // caller may read, as JSON has it: a time or a decimal is a string. In a write the handler runs before
 // the commit.
+//
+// It hides nothing: filters, aggregates, populated rows and SQL see the row without it.
 type ResponseHandler func(ctx context.Context, caller Caller, method Method, row Row) (Row, error)
 
 // MCPResponse shapes a model's rows for MCP and [App.Call]. The model's excludeFields applies after it.

@@ -61,6 +61,7 @@ after delete Oat milk><nil>`)
 func TestHooksCannotEscapeTheTransactionOrTheRules(t *testing.T) {
 	eachWorld(t, func(w *world) {
 		var committed []any
+		var outer tranquil.Tx
 		w.open(nil, tranquil.Hook("Todo", tranquil.Hooks{
 			BeforeCreate: func(ctx context.Context, tx tranquil.Tx, c *tranquil.Change) error {
 				switch c.Values["title"] {
@@ -68,6 +69,12 @@ func TestHooksCannotEscapeTheTransactionOrTheRules(t *testing.T) {
 					c.Values["title"] = "banned"
 				case "loop":
 					return create(ctx, tx, "loop")
+				case "detached loop":
+					return create(context.WithoutCancel(w.Context()), tx, "detached loop")
+				case "outer handle":
+					return create(ctx, outer, "never")
+				case "slip":
+					c.Values["titel"] = "x"
 				}
 				return nil
 			},
@@ -87,19 +94,28 @@ func TestHooksCannotEscapeTheTransactionOrTheRules(t *testing.T) {
 				}
 				return errors.New("the mail server is down")
 			},
+		}), writes("nested", func(ctx context.Context, tx tranquil.Tx) error {
+			outer = tx
+			return create(ctx, tx, "outer handle")
+		}), writes("curt", func(context.Context, tranquil.Tx) error {
+			return &tranquil.Error{Code: tranquil.Forbidden}
 		}), writes("undone", func(ctx context.Context, tx tranquil.Tx) error {
 			return errors.Join(create(ctx, tx, "undone"), tranquil.Refuse("No."))
 		}))
 		titled := func(title string) tranquil.Row { return tranquil.Row{"title": title} }
 		w.fails(tranquil.Forbidden, ada, "todos_create", titled("launder"))
 		w.fails(tranquil.Internal, ada, "todos_create", titled("loop"))
+		w.fails(tranquil.Internal, ada, "todos_create", titled("detached loop"))
+		w.fails(tranquil.Internal, ada, "todos_create", titled("slip"))
+		w.fails(tranquil.Internal, ada, "nested", nil)
+		w.equal(w.fails(tranquil.Forbidden, ada, "curt", nil), "The call failed as forbidden.")
 		w.fails(tranquil.Internal, ada, "todos_create", titled("panic"))
 		w.equal(w.fails(tranquil.InvalidArguments, ada, "todos_create", titled("refuse")), "title: is rude")
 		w.fails(tranquil.InvalidArguments, ada, "undone", nil)
 		w.call(ada, "todos_create", titled("fine"))
 		w.call(ada, "todos_create", titled("late panic"))
 		w.equal(committed, "[fine 4 late panic 5]")
-		w.holds(w.log(), "set each other off", "in a hook", "after the commit", "the mail server is down")
+		w.holds(w.log(), "set each other off", "use the hook's own", "titel", "in a hook", "after the commit", "the mail server is down")
 	})
 }
 

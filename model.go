@@ -68,13 +68,13 @@ type Field struct {
 	Domain string `json:"domain,omitzero"`
 	// Description says what the column means.
 	Description string `json:"description,omitzero"`
-	// MinLength, MaxLength, Pattern and Enum bound a text, and Min and Max a number.
+	// MinLength, MaxLength, Pattern and Enum bound a text, and Min and Max a number, as in "0.01".
 	MinLength int      `json:"minLength,omitzero"`
 	MaxLength int      `json:"maxLength,omitzero"`
 	Pattern   string   `json:"pattern,omitzero"`
 	Enum      []string `json:"enum,omitzero"`
-	Min       *int64   `json:"min,omitzero"`
-	Max       *int64   `json:"max,omitzero"`
+	Min       string   `json:"min,omitzero"`
+	Max       string   `json:"max,omitzero"`
 }
 
 // PopulatePath leads from a [Model] to related rows.

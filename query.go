@@ -75,7 +75,7 @@ func (q Query[Params, Result]) read(ctx context.Context, db DB, params Params, o
 	if err != nil {
 		return nil, errorOf(err)
 	}
-	results, whole := make([]Result, len(rows)), govalue.IsRecord(s.Row) || govalue.IsMap(s.Row)
+	results, whole := make([]Result, len(rows)), govalue.Inward.IsRecord(s.Row) || govalue.IsMap(s.Row)
 	for i, row := range rows {
 		var v value.Value = row
 		if !whole && len(row) == 1 {

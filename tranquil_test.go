@@ -105,7 +105,7 @@ func TestModelsAndRulesInGo(t *testing.T) {
 			}),
 			tranquil.Declare(tranquil.Model{
 				Name: "Event", Permissions: tranquil.Rules{List: "policy('users')", Read: "IsAuthenticated", Create: "IsAdmin"}, Sort: "-id",
-				Fields: map[string]tranquil.Field{"what": {MaxLength: 4}},
+				Fields: map[string]tranquil.Field{"what": {MaxLength: 4}, "id": {Min: "1"}},
 				MCP:    &tranquil.MCP{Methods: []tranquil.Method{tranquil.List, tranquil.Create}},
 			}))
 		barred := &tranquil.User{Subject: "eve", Groups: []string{"barred"}}

@@ -17,6 +17,8 @@ type Facts struct {
 	Access string
 	// Reads and Writes name the tables that the action's statements touch.
 	Reads, Writes []string
+	// MayTouchAny says that Go code has the database, and so that nothing tells which models it uses.
+	MayTouchAny bool
 	// Uses are the methods of models whose rules the action asks.
 	Uses    []Use
 	Waivers []Waiver

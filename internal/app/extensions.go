@@ -19,5 +19,5 @@ func (c *compiler) loadGoTools(ctx context.Context) {
 		c.Documents = append(c.Documents, tool)
 		c.add(tool.Action, tool.OnMain)
 	}
-	c.code.Mark(c.Catalog.Actions, c.Models)
+	c.code.Mark(c.Catalog.Actions)
 }

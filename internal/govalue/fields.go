@@ -15,15 +15,20 @@ const codeUnusable lint.Code = "TQL-GO-1001" // a Go type cannot give a schema
 
 // Fields declares the members of a struct. A `doc` tag is a member's description, and a `tranquil`
 // tag holds any other keys of a field, as YAML. Findings are reported at pos.
-func Fields(t reflect.Type, pos lint.Pos, env input.Env, findings *lint.Findings) input.Fields {
-	if !IsRecord(t) {
+func (w Way) Fields(t reflect.Type, pos lint.Pos, env input.Env, findings *lint.Findings) input.Fields {
+	if t.Kind() != reflect.Struct {
 		findings.Errorf(pos, codeUnusable, "%s must be a struct", t).Hintf("for no fields, use struct{}")
 		return nil
 	}
-	return deriver{pos: pos, env: env, findings: findings}.members(t, t.Name())
+	if !w.IsRecord(t) {
+		findings.Errorf(pos, codeUnusable, "%s has an encoding of its own, so its fields tell nothing", t).Hintf("make it a field of another struct")
+		return nil
+	}
+	return deriver{Way: w, pos: pos, env: env, findings: findings}.members(t, t.Name())
 }
 
 type deriver struct {
+	Way
 	pos      lint.Pos
 	env      input.Env
 	findings *lint.Findings
@@ -93,9 +98,9 @@ func (d deriver) field(t reflect.Type, path string) *input.Field {
 		field.Type = input.Datetime
 	case t == numberType:
 		field.Type = input.Decimal
-	case isText(t):
+	case d.isText(t):
 		field.Type = input.String
-	case isOwnJSON(t), t.Kind() == reflect.Interface && t.NumMethod() == 0:
+	case d.isOwnJSON(t), t.Kind() == reflect.Interface && t.NumMethod() == 0:
 		field.Nullable = true
 	case t.Kind() == reflect.String:
 		field.Type = input.String

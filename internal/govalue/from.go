@@ -45,10 +45,10 @@ func from(v reflect.Value, depth int) (value.Value, error) {
 	case t == numberType:
 		digits, err := json.Marshal(v.Interface()) // which refuses what is no number
 		return value.Number(digits), err
-	case isText(t):
+	case Outward.isText(t):
 		text, err := addressOf(v).(encoding.TextMarshaler).MarshalText()
 		return value.Text(text), err
-	case isOwnJSON(t):
+	case Outward.isOwnJSON(t):
 		return fromJSON(addressOf(v).(json.Marshaler))
 	case isBytes(t):
 		return append(value.Bytes{}, v.Bytes()...), nil

@@ -2,6 +2,7 @@ package govalue_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand"
 	"reflect"
@@ -31,7 +32,7 @@ type record struct {
 
 func TestAStructSurvivesItsSchemaAndJSON(t *testing.T) {
 	var findings lint.Findings
-	fields := govalue.Fields(reflect.TypeFor[record](), lint.Start("x.go"), input.Env{}, &findings)
+	fields := govalue.Inward.Fields(reflect.TypeFor[record](), lint.Start("x.go"), input.Env{}, &findings)
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -101,5 +102,45 @@ func TestEditedKeepsWhatWasNotTouched(t *testing.T) {
 	got, err := govalue.Edited(original, edited)
 	if want := `{"z":"2026-04-01","y":"changed","a":true}`; value.String(got) != want || err != nil {
 		t.Errorf("want %s, got %s, %v", want, value.String(got), err)
+	}
+}
+
+type (
+	card     struct{ Number string }
+	password string
+	checked  string
+)
+
+func (card) MarshalJSON() ([]byte, error)     { return []byte(`"****"`), nil }
+func (password) MarshalText() ([]byte, error) { return []byte("hidden"), nil }
+func (*checked) UnmarshalText([]byte) error   { return errors.New("is never right") }
+
+func TestWhatATypeHidesFromJSONStaysHidden(t *testing.T) {
+	type account struct {
+		Card     card
+		Password password
+		Token    string
+	}
+	type shown struct {
+		account
+		Token *string `json:",omitempty"`
+	}
+	got, err := govalue.From(shown{account: account{card{"4111"}, "hunter2", "t0ken"}})
+	if want := `{"Card":"****","Password":"hidden"}`; value.String(got) != want || err != nil {
+		t.Errorf("want %s, got %s, %v", want, value.String(got), err)
+	}
+}
+
+func TestEachWayAsksOnlyForItsOwnMethods(t *testing.T) {
+	if _, err := govalue.To[struct{ A checked }](value.JSON(`{"A":"x"}`)); fmt.Sprint(err) != "A is never right" {
+		t.Errorf("got %v", err)
+	}
+	var findings lint.Findings
+	if fields := govalue.Inward.Fields(reflect.TypeFor[card](), lint.Start("x.go"), input.Env{}, &findings); len(fields) != 1 {
+		t.Errorf("got %v: %s", fields, &findings)
+	}
+	govalue.Outward.Fields(reflect.TypeFor[card](), lint.Start("x.go"), input.Env{}, &findings)
+	if !strings.Contains(findings.String(), "has an encoding of its own") {
+		t.Errorf("got %q", &findings)
 	}
 }

@@ -97,9 +97,9 @@ func assign(target reflect.Value, v value.Value, path string) error {
 		return as(v, value.KindInstant, func(at value.Time) error { target.Set(reflect.ValueOf(at.At)); return nil })
 	case t == numberType:
 		return as(v, value.KindDecimal, func(exact value.Decimal) error { target.SetString(exact.String()); return nil })
-	case isText(t):
+	case Inward.isText(t):
 		return target.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(value.String(v)))
-	case isOwnJSON(t):
+	case Inward.isOwnJSON(t):
 		return target.Addr().Interface().(json.Unmarshaler).UnmarshalJSON(value.AppendJSON(nil, v))
 	case isBytes(t):
 		return as(v, value.KindBytes, func(data value.Bytes) error { target.SetBytes(bytes.Clone(data)); return nil })

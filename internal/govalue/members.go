@@ -18,6 +18,15 @@ var (
 	numberType = reflect.TypeFor[json.Number]()
 )
 
+// Way is a direction in which values go. It decides which of a type's own methods count.
+type Way struct{ text, json reflect.Type }
+
+// Inward is into the author's code, and Outward is out of it.
+var (
+	Inward  = Way{reflect.TypeFor[encoding.TextUnmarshaler](), reflect.TypeFor[json.Unmarshaler]()}
+	Outward = Way{reflect.TypeFor[encoding.TextMarshaler](), reflect.TypeFor[json.Marshaler]()}
+)
+
 // Member is a field of a struct, as encoding/json names it.
 type Member struct {
 	reflect.StructField
@@ -31,7 +40,8 @@ func (m Member) IsOptional() bool { return m.Omitted || m.Type.Kind() == reflect
 
 var membersByType sync.Map
 
-// Members lists a struct's exported fields, with those of each struct that it embeds by value.
+// Members lists a struct's exported fields, with those of each struct that it embeds by value. As in
+// encoding/json, a field hides a deeper one of its name.
 func Members(t reflect.Type) []Member {
 	if known, found := membersByType.Load(t); found {
 		return known.([]Member)
@@ -41,7 +51,7 @@ func Members(t reflect.Type) []Member {
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 		switch {
 		case name == "-":
-		case field.Anonymous && name == "" && IsRecord(field.Type):
+		case field.Anonymous && name == "" && (Inward.IsRecord(field.Type) || Outward.IsRecord(field.Type)):
 			for _, inner := range Members(field.Type) {
 				inner.Index = slices.Concat(field.Index, inner.Index)
 				members = append(members, inner)
@@ -51,12 +61,18 @@ func Members(t reflect.Type) []Member {
 			members = append(members, Member{StructField: field, Key: cmp.Or(name, field.Name), Omitted: omitted})
 		}
 	}
+	all := slices.Clone(members)
+	members = slices.DeleteFunc(members, func(m Member) bool {
+		return slices.ContainsFunc(all, func(other Member) bool { return other.Key == m.Key && len(other.Index) < len(m.Index) })
+	})
 	membersByType.Store(t, members)
 	return members
 }
 
 // IsRecord reports whether a type is a struct that stands for an object.
-func IsRecord(t reflect.Type) bool { return t.Kind() == reflect.Struct && !isText(t) && !isOwnJSON(t) }
+func (w Way) IsRecord(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && !w.isText(t) && !w.isOwnJSON(t)
+}
 
 // IsMap reports whether a type is a map that stands for an object.
 func IsMap(t reflect.Type) bool { return t.Kind() == reflect.Map && t.Key().Kind() == reflect.String }
@@ -77,14 +93,6 @@ func isBytes(t reflect.Type) bool {
 }
 
 // isText holds for such types as a UUID's.
-func isText(t reflect.Type) bool {
-	return implements[encoding.TextMarshaler](t) && implements[encoding.TextUnmarshaler](t)
-}
+func (w Way) isText(t reflect.Type) bool { return reflect.PointerTo(t).Implements(w.text) }
 
-func isOwnJSON(t reflect.Type) bool {
-	return implements[json.Marshaler](t) && implements[json.Unmarshaler](t)
-}
-
-func implements[I any](t reflect.Type) bool {
-	return reflect.PointerTo(t).Implements(reflect.TypeFor[I]())
-}
+func (w Way) isOwnJSON(t reflect.Type) bool { return reflect.PointerTo(t).Implements(w.json) }

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/tranquil/tranquil/internal/auth/rule"
@@ -51,8 +52,8 @@ func (w *write) before(ctx context.Context) (err error) {
 		if err = hook.Before(ctx, &w.Change); err != nil {
 			return err
 		}
-		if w.Values, err = w.converted(slices.Clone(w.Values), AsApp); err != nil {
-			return err
+		if w.Values, err = w.converted(slices.Clone(w.Values), AsApp); err != nil { // which is not the caller's mistake
+			return fmt.Errorf("the values that a hook of %s left: %s", w.Policy.Name, err.Error())
 		}
 	}
 	return nil

@@ -40,12 +40,12 @@ func (c *compiler) condition(tree expr.Node) node {
 		case n.Op == expr.Or:
 			return anyOf(c.condition(n.Left), c.condition(n.Right))
 		case n.Op == expr.In:
-			return c.membership(n)
+			return circumstantial(n, c.membership(n))
 		case n.Op == expr.Eq || n.Op == expr.Ne || n.Op.IsOrdering():
-			return c.comparison(n)
+			return circumstantial(n, c.comparison(n))
 		}
 	}
-	return c.flag(tree)
+	return circumstantial(tree, c.flag(tree))
 }
 
 // flag is a value that stands as a condition, as in "row.published".

@@ -12,6 +12,9 @@ import (
 func Given(text lint.Text, decide func(*caller.Caller) (allows, known bool)) Decl {
 	d := Expression(text)
 	d.B = &yamlfile.Either[Form, yamlfile.At[[]Decl]]{A: &Form{given: func(who *caller.Caller, _ Row, wanted bool) Predicate {
+		if who.Supposed { // nothing tells what the code rests on
+			return undecided()
+		}
 		allows, known := decide(who)
 		return If(known && allows == wanted)
 	}}}

@@ -110,7 +110,7 @@ func (b *basis) modelsOf(a *action.Action) (models []*model.Model) {
 		}
 	}
 	for _, m := range b.Models {
-		if touches(a, m.Policy.Table) {
+		if a.Facts.MayTouchAny || touches(a, m.Policy.Table) {
 			add(m.Policy.Table.TableName)
 		}
 	}
@@ -150,7 +150,7 @@ func (b *basis) unmodelled(a *action.Action) []string {
 	})
 }
 
-// domainsOf gives each domain that the YAML files among some sources use, at any remove.
+// domainsOf gives each domain that the YAML files and the Go models among some sources use, at any remove.
 func (b *basis) domainsOf(sources []lint.Text) (texts []string) {
 	var used []string
 	var walk func(yamlfile.Tree)
@@ -168,7 +168,13 @@ func (b *basis) domainsOf(sources []lint.Text) (texts []string) {
 		}
 	}
 	for _, source := range sources {
-		if strings.Contains(source.Value, "domain") && source.Pos == lint.Start(source.Pos.File) {
+		switch {
+		case !strings.Contains(source.Value, "domain"):
+		case strings.HasSuffix(source.Pos.File, ".go"):
+			var tree yamlfile.Tree
+			yamlfile.DecodeText(source, &tree, new(lint.Findings))
+			walk(tree)
+		case source.Pos == lint.Start(source.Pos.File):
 			walk(treeOf(b.FileAt(source.Pos)))
 		}
 	}

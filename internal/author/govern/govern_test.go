@@ -29,6 +29,10 @@ policies:
   hired: "'staff' in principal.roles"
   other: IsAdmin
   acme: tenant.id == 'acme'
+  late: now > '2999-01-01T00:00:00Z'
+  browser: request.via == 'rest' && !(request.locale != 'de')
+  numbered: tenant.id > 'y' && tenant.id < 'z'
+  own: tenant.id == principal.tenantId && request.via == 'mcp'
 `,
 	"access.yml":        "resources: {team: {}}\nroles: {team:member: [team:read]}",
 	"domains/all.yml":   "domains:\n  word: {domain: short}\n  short: {maxLength: 20}\n  unused: {maxLength: 1}",
@@ -122,11 +126,17 @@ func TestModes(t *testing.T) {
 		"mcp/a.yml": "id: write\n" + write,
 		"mcp/b.yml": "id: shut\nsecurity: {auth: public, policy: staff}\n" + write,
 		"mcp/c.yml": "id: by-header\nsecurity: {auth: public, policy: acme}\n" + write,
+		"mcp/f.yml": "id: by-time\nsecurity: {auth: public, policy: late}\n" + write,
+		"mcp/g.yml": "id: by-way\nsecurity: {auth: public, policy: browser}\n" + write,
+		"mcp/h.yml": "id: by-range\nsecurity: {auth: public, policy: numbered}\n" + write,
+		"mcp/i.yml": "id: own-tenant\nsecurity: {auth: public, policy: own}\n" + write,
+		"mcp/j.yml": "id: signed-in\nsecurity: {policy: browser}\n" + write,
 		"mcp/d.yml": "id: count\nsources: {main: {sql: {text: SELECT count(*) AS n FROM tags, unguarded: {tables: [tags], reason: All count.}}}}",
 		"mcp/e.yml": "id: find\nsecurity: {auth: public}\nsources: {main: {sql: {text: SELECT id FROM tags, trusted: Tags are public.}}}",
 	}))
 	for name, want := range map[string]govern.Mode{
 		"write": govern.Managed, "shut": govern.Managed, "by-header": govern.Advanced,
+		"by-time": govern.Advanced, "by-way": govern.Advanced, "by-range": govern.Advanced, "own-tenant": govern.Managed, "signed-in": govern.Managed,
 		"count": govern.Extended, "tool:find": govern.Extended, "prompt:find": govern.Managed,
 	} {
 		if e := entry(t, all, name); e.Mode != want || e.Blocks() != (want == govern.Advanced) {

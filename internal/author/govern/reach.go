@@ -24,38 +24,35 @@ var literal = regexp.MustCompile(`'([^']+)'|"([^"]+)"|\b(?:role|permission): ([^
 
 // probes are imagined callers, by whom to learn who passes a gate. Each holds one thing that a rule names.
 type probes struct {
-	anonymous []*caller.Caller
+	anonymous *caller.Caller
 	plain     *caller.Caller
 	users     map[string]*caller.Caller
 }
 
 func newProbes(apps ...*app.Loaded) *probes {
 	p := &probes{
-		anonymous: []*caller.Caller{probe(nil, "")},
+		anonymous: &caller.Caller{Supposed: true, Via: caller.ViaMCP, Now: time.Now().UTC()},
 		plain:     probe(&caller.User{}, "some tenant"),
 		users:     map[string]*caller.Caller{"users with the claim admin": probe(&caller.User{Claims: value.Object{{Name: "admin", Value: value.Bool(true)}}}, "some tenant")},
 	}
 	for _, loaded := range apps {
-		tenancy := loaded.Settings.Tenancy
+		if tenancy := loaded.Settings.Tenancy; tenancy.Header.IsSet() || tenancy.Host.IsSet() {
+			p.anonymous.Tenant = p.plain.Tenant // a caller with no token then names any tenant
+		}
 		for _, word := range wordsOf(loaded) {
 			p.users["users with the role "+word] = probe(&caller.User{Roles: []string{word}}, p.plain.Tenant)
 			p.users["users with the permission "+word] = probe(&caller.User{Permissions: []string{word}}, p.plain.Tenant)
 			p.users["users in the group "+word] = probe(&caller.User{Groups: []string{word}}, p.plain.Tenant)
 			p.users["users of the tenant "+word] = probe(&caller.User{}, word)
 			p.users["the user "+word] = probe(&caller.User{Subject: word}, p.plain.Tenant)
-			if tenancy.Header.IsSet() || tenancy.Host.IsSet() { // a caller with no token then names any tenant
-				p.anonymous = append(p.anonymous, probe(nil, word))
-			}
 		}
 	}
 	return p
 }
 
 func probe(user *caller.User, tenant string) *caller.Caller {
-	if user != nil {
-		if user.TenantID = tenant; user.Subject == "" {
-			user.Subject = "some user"
-		}
+	if user.TenantID = tenant; user.Subject == "" {
+		user.Subject = "some user"
 	}
 	return &caller.Caller{User: user, Tenant: tenant, Via: caller.ViaMCP, Now: time.Now().UTC()}
 }
@@ -78,9 +75,7 @@ func wordsOf(loaded *app.Loaded) []string {
 	return slices.Compact(words)
 }
 
-func (p *probes) isPublic(a *action.Action) bool {
-	return slices.ContainsFunc(p.anonymous, func(who *caller.Caller) bool { return a.Gate(who) == nil })
-}
+func (p *probes) isPublic(a *action.Action) bool { return a.Gate(p.anonymous) == nil }
 
 // audience names those who pass an action's gate. It is empty if no one thing is enough to pass.
 func (p *probes) audience(a *action.Action) (audience []string) {

@@ -77,7 +77,7 @@ func (p *Program) fitInput(in reflect.Type, declared input.Fields, id lint.Text)
 	if govalue.IsMap(in) {
 		return
 	}
-	for _, field := range govalue.Fields(in, id.Pos, input.Env{}, p.findings) {
+	for _, field := range govalue.Inward.Fields(in, id.Pos, input.Env{}, p.findings) {
 		if given := declared.Find(field.Name); given == nil {
 			p.findings.Errorf(id.Pos, codeMisfit, "the input of %s has no field %q", id.Value, field.Name).Suggest(field.Name, declared.Names())
 		} else if !holds(field.Type, given.Type) {
@@ -90,7 +90,7 @@ func (p *Program) fitResult(out reflect.Type, declared input.Fields, id lint.Tex
 	if govalue.IsMap(out) {
 		return
 	}
-	given := govalue.Fields(out, id.Pos, input.Env{}, p.findings)
+	given := govalue.Outward.Fields(out, id.Pos, input.Env{}, p.findings)
 	for _, field := range declared {
 		if field.Required && field.Default == nil && given.Find(field.Name) == nil {
 			p.findings.Errorf(id.Pos, codeMisfit, "%s returns %q, for which %s has no field", id.Value, field.Name, out)

@@ -4,6 +4,7 @@ package custom
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -11,7 +12,6 @@ import (
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/auth/guard"
 	"github.com/tranquil/tranquil/internal/caller"
-	"github.com/tranquil/tranquil/internal/declare/model"
 	"github.com/tranquil/tranquil/internal/declare/statement"
 	"github.com/tranquil/tranquil/internal/lint"
 )
@@ -64,6 +64,7 @@ type part struct {
 	text       lint.Text
 	statements statements
 	runsIn     func(*action.Action) bool
+	hasHandle  bool
 }
 
 // Load starts a load.
@@ -110,18 +111,14 @@ func (p *Program) model(name lint.Text) *guard.Policy {
 	return policy
 }
 
-// Mark records, in the facts of each action, the Go code that runs as a part of it. Nothing tells which
-// models a tool or a body in Go uses, so each is taken to rest on them all.
-func (p *Program) Mark(actions []*action.Action, models []*model.Model) {
+// Mark records, in the facts of each action, the Go code that runs as a part of it.
+func (p *Program) Mark(actions []*action.Action) {
 	for _, a := range actions {
+		a.Facts.MayTouchAny = a.Facts.Origin == "go" || p.hasBody(a)
 		for _, part := range p.parts {
 			if part.runsIn(a) {
 				addCode(&a.Facts, part.text, part.statements)
-			}
-		}
-		if a.Facts.Origin == "go" || p.hasBody(a) {
-			for _, m := range models {
-				a.Facts.Sources = append(a.Facts.Sources, m.Sources...)
+				a.Facts.MayTouchAny = a.Facts.MayTouchAny || part.hasHandle
 			}
 		}
 	}
@@ -133,8 +130,12 @@ func addCode(facts *action.Facts, text lint.Text, declared statements) {
 		facts.Sources = append(facts.Sources, text)
 	}
 	facts.Waivers = append(facts.Waivers, action.Waiver{Kind: action.GoCode, Reason: text.Value, Pos: text.Pos})
-	for _, s := range declared.compiled() {
+	for _, s := range declared {
 		facts.Sources = append(facts.Sources, s.Template().Source())
+		if waiver := s.source.Unguarded; waiver != nil {
+			lifted := fmt.Sprintf("unguarded %q: %s", lint.Values(waiver.Tables), waiver.Reason.Value)
+			facts.Sources = append(facts.Sources, lint.Text{Value: lifted, Pos: waiver.Reason.Pos})
+		}
 		s.AddTo(facts)
 	}
 }

@@ -20,7 +20,10 @@ import (
 // maxHeldBytes bounds the text and binary data that one query's rows keep in memory.
 const maxHeldBytes = 32 << 20
 
-var errReturned = errors.New("the database handle is used after the function that was given it has returned")
+var (
+	errReturned = errors.New("the database handle is used after the function that was given it has returned")
+	errWaiting  = errors.New("a hook uses the handle of the code that set it off: use the hook's own")
+)
 
 // Handle is the database as one run of the author's code may use it. Goroutines take turns at it.
 type Handle struct {
@@ -33,6 +36,9 @@ type Handle struct {
 	// tx is nil where the code only reads.
 	tx db.Tx
 	by guard.Authority
+	// outer is the handle whose write has set off the hook that has this one. depth counts those.
+	outer *Handle
+	depth int
 
 	mu sync.Mutex
 	// ended is why the handle takes no more: a write has failed, a statement was not ready, or the code has returned.
@@ -57,8 +63,21 @@ func (h *Handle) lend(code func() error) (err error) {
 	return code()
 }
 
+// awaits reports whether the context is that of a hook for which the handle's own write is waiting.
+func (h *Handle) awaits(ctx context.Context) bool {
+	for waiting := changing(ctx); waiting != nil; waiting = waiting.outer {
+		if waiting == h {
+			return true
+		}
+	}
+	return false
+}
+
 // Query reads a statement's rows, or the first alone.
 func (h *Handle) Query(ctx context.Context, source Statement, params any, onlyFirst bool) (rows []value.Object, err error) {
+	if h.awaits(ctx) {
+		return nil, errWaiting
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.ended != nil {
@@ -98,7 +117,10 @@ func (h *Handle) render(ctx context.Context, source Statement, params any) (*com
 	return s, sql, err
 }
 
-func (h *Handle) write(do func() error) error {
+func (h *Handle) write(ctx context.Context, do func() error) error {
+	if h.awaits(ctx) {
+		return errWaiting
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.ended != nil {
@@ -111,7 +133,7 @@ func (h *Handle) write(do func() error) error {
 
 // Exec runs a statement that writes, and counts the rows that it changed.
 func (h *Handle) Exec(ctx context.Context, source Statement, params any) (affected int64, err error) {
-	err = h.write(func() error {
+	err = h.write(ctx, func() error {
 		_, sql, err := h.render(ctx, source, params)
 		if err == nil {
 			affected, err = h.tx.Exec(ctx, sql, nil)
@@ -123,7 +145,7 @@ func (h *Handle) Exec(ctx context.Context, source Statement, params any) (affect
 
 // Change creates, updates or deletes a row of a model. It gives the row as a step would publish it.
 func (h *Handle) Change(ctx context.Context, method guard.Method, model string, id any, values map[string]any) (row value.Object, err error) {
-	err = h.write(func() error {
+	err = h.write(ctx, func() error {
 		policy := h.program.database.Guard.Model(model)
 		if policy == nil {
 			return fmt.Errorf("there is no model %q", model)
@@ -134,6 +156,7 @@ func (h *Handle) Change(ctx context.Context, method guard.Method, model string, 
 			return err
 		}
 		var written guard.Written
+		ctx := context.WithValue(ctx, changingKey{}, h)
 		switch writer := (guard.Writer{Tx: h.tx, Caller: h.Caller, By: h.by}); method {
 		case guard.Create:
 			written, err = policy.Create(ctx, writer, columns)

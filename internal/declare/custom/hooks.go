@@ -37,13 +37,11 @@ func (p *Program) attachHooks(ctx context.Context, hooks Hooks) {
 	if hooks.Committed != nil {
 		policy.Hooks = append(policy.Hooks, guard.Hook{After: p.afterCommit(text, hooks.Committed)})
 	}
-	p.parts = append(p.parts, part{text, declared, func(a *action.Action) bool {
+	p.parts = append(p.parts, part{text: text, statements: declared, hasHandle: true, runsIn: func(a *action.Action) bool {
 		mayWriteAnyModel := a.Facts.Origin == "go" && !a.ReadOnly || p.hasBody(a)
 		return mayWriteAnyModel || slices.Contains(a.Facts.Writes, policy.Table.Name)
 	}})
 }
-
-type hookDepth struct{}
 
 func (p *Program) hook(byMethod map[guard.Method]Hook, declared statements) func(context.Context, *guard.Change) error {
 	return func(ctx context.Context, change *guard.Change) error {
@@ -51,16 +49,36 @@ func (p *Program) hook(byMethod map[guard.Method]Hook, declared statements) func
 		if run == nil {
 			return nil
 		}
-		depth, _ := ctx.Value(hookDepth{}).(int)
-		if depth == maxHookDepth {
-			return fmt.Errorf("hooks have set each other off %d times, last on %s", depth, change.Policy.Name)
-		}
 		h := p.writer(change.Tx, change.Caller, declared)
+		if h.outer = changing(ctx); h.outer != nil {
+			h.depth = h.outer.depth + 1
+		}
+		if h.depth > maxHookDepth {
+			return fmt.Errorf("hooks have set each other off %d times, last on %s", maxHookDepth, change.Policy.Name)
+		}
 		if change.By == guard.AsApp {
 			h.by = guard.AsApp
 		}
-		return h.lend(func() error { return run(context.WithValue(ctx, hookDepth{}, depth+1), h, change) })
+		return h.lend(func() error { return run(ctx, h, change) })
 	}
+}
+
+// changingKey finds, in the context of a hook, the Handle whose write has set it off. Handle.Change
+// puts that there itself, since the author's code may pass on any context.
+type changingKey struct{}
+
+func changing(ctx context.Context) *Handle {
+	h, _ := ctx.Value(changingKey{}).(*Handle)
+	return h
+}
+
+// WithoutSideEffects is the code less its after-commit hooks.
+func (c Code) WithoutSideEffects() Code {
+	c.Hooks = slices.Clone(c.Hooks)
+	for i := range c.Hooks {
+		c.Hooks[i].Committed = nil
+	}
+	return c
 }
 
 // afterCommit leaves a change with its transaction, so that the two are dropped together.

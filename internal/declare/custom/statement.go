@@ -56,7 +56,7 @@ func (p *Program) compile(ctx context.Context, source Statement, deciding bool, 
 		return nil
 	}
 	errorsBefore := findings.Errors()
-	s := &compiled{source: source, params: govalue.Fields(source.Params, source.Text.Pos, input.Env{}, findings)}
+	s := &compiled{source: source, params: govalue.Outward.Fields(source.Params, source.Text.Pos, input.Env{}, findings)}
 	if findings.Errors() > errorsBefore {
 		return nil
 	}
@@ -83,7 +83,7 @@ func (s *compiled) checkRow(findings *lint.Findings) {
 	row, columns := s.source.Row, value.ObjectOf(s.Columns...).FieldNames()
 	switch {
 	case govalue.IsMap(row):
-	case govalue.IsRecord(row):
+	case govalue.Inward.IsRecord(row):
 		for _, m := range govalue.Members(row) {
 			if m.Find(columns) < 0 {
 				findings.Errorf(s.Pos, codeMisfit, "the query has no column for the field %s of %s", m.Name, row).Suggest(m.Key, columns)

@@ -2,6 +2,7 @@ package custom
 
 import (
 	"context"
+	"fmt"
 	"reflect"
 	"strings"
 
@@ -58,15 +59,15 @@ func (p *Program) tool(ctx context.Context, tool Tool, env security.Env, domains
 	doc.Security.AddTo(&a.Facts)
 
 	fieldEnv := env.InputEnv(domains, &a.Facts, p.findings)
-	doc.Input = govalue.Fields(tool.In, a.Pos, fieldEnv, p.findings)
+	doc.Input = govalue.Inward.Fields(tool.In, a.Pos, fieldEnv, p.findings)
 	if !govalue.IsMap(tool.Out) {
-		doc.Returns = govalue.Fields(tool.Out, a.Pos, fieldEnv, p.findings)
+		doc.Returns = govalue.Outward.Fields(tool.Out, a.Pos, fieldEnv, p.findings)
 		a.Output = action.Fixed(doc.Returns)
 	}
 	declared := p.declare(ctx, tool.Statements, !a.ReadOnly)
 	doc.Statements = declared.compiled()
 	addCode(&a.Facts, lint.Text{Value: "the Go function of " + a.Name, Pos: a.Pos}, declared)
-	a.Facts.Sources = append(a.Facts.Sources, lint.Text{Value: a.Description + "\n" + value.String(doc.Input.Schema()), Pos: a.Pos})
+	a.Facts.Sources = append(a.Facts.Sources, lint.Text{Value: declarationOf(doc), Pos: a.Pos})
 	a.Facts.Explain = func(who *caller.Caller) (explained []action.Explanation) {
 		for _, s := range declared {
 			explained = append(explained, s.Explain(s.Pos.String(), who))
@@ -76,6 +77,14 @@ func (p *Program) tool(ctx context.Context, tool Tool, env security.Env, domains
 	r := &runner{program: p, doc: doc, function: tool.Function, declared: declared}
 	a.Gate, a.Input, a.Run = doc.Security.Gate, action.Fixed(doc.Input), r.run
 	return doc
+}
+
+// declarationOf stands, in an approval, for the file that a tool in Go does not have.
+func declarationOf(doc *document.Document) string {
+	a := doc.Action
+	return fmt.Sprintf("%q in %s out %s readOnly %t destructive %t idempotent %t reachesOut %t onMain %t ui %q",
+		a.Description, value.String(doc.Input.Schema()), value.String(doc.Returns.OutputSchema()),
+		a.ReadOnly, a.Destructive, a.Idempotent, a.ReachesOut, doc.OnMain, a.ViewURI)
 }
 
 // security is nil where the app's default applies. Unlike a document, a tool is never public for want of one.

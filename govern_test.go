@@ -1,0 +1,102 @@
+package tranquil_test
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/tranquil/tranquil"
+)
+
+type verdict struct{ Name, Mode, Hash string }
+
+// governed is what `govern` says of one action.
+func (w *world) governed(name string, more files, additions ...tranquil.Addition) verdict {
+	w.Helper()
+	dir := w.TempDir()
+	w.must(os.CopyFS(dir, w.config(more).Files))
+	report, err := os.Create(filepath.Join(dir, "report.json"))
+	w.must(err)
+	defer report.Close()
+	defer func(args []string, out *os.File) { os.Args, os.Stdout = args, out }(os.Args, os.Stdout)
+	os.Args, os.Stdout = []string{"tranquil", "govern", "--json", "--app", dir}, report
+	w.Setenv("DATABASE_URL", w.db.URL)
+	tranquil.Main(append(additions, bySubject)...)
+
+	text, err := os.ReadFile(report.Name())
+	w.must(err)
+	var said struct{ Actions []verdict }
+	w.must(json.Unmarshal(text, &said))
+	for _, action := range said.Actions {
+		if action.Name == name {
+			return action
+		}
+	}
+	w.Fatalf("%s is not in %s", name, text)
+	return verdict{}
+}
+
+func TestAnApprovalCoversWhatGoDeclares(t *testing.T) {
+	type total struct {
+		Total int `json:"total"`
+	}
+	count := tranquil.NewQuery[none, int]("SELECT count(*) AS n FROM todos")
+	tool := func(query tranquil.Statement, serversOnly bool) tranquil.Tool {
+		return tranquil.Tool{Name: "count", Description: "Counts.", Policy: "users", Statements: []tranquil.Statement{query}, ServersOnly: serversOnly}
+	}
+	read := func(context.Context, tranquil.DB, none) (none, error) { return none{}, nil }
+	eachWorld(t, func(w *world) {
+		hash := func(addition tranquil.Addition) string { return w.governed("count", nil, addition).Hash }
+		approved := hash(tranquil.ReadTool(tool(count, false), read))
+		w.equal(hash(tranquil.ReadTool(tool(count, false), read)), approved)
+		for change, addition := range map[string]tranquil.Addition{
+			"lifting the guard": tranquil.ReadTool(tool(count.Unguarded("All count.", "todos"), false), read),
+			"the endpoint":      tranquil.ReadTool(tool(count, true), read),
+			"the result":        tranquil.ReadTool(tool(count, false), func(context.Context, tranquil.DB, none) (total, error) { return total{}, nil }),
+			"writing":           tranquil.WriteTool(tool(count, false), func(context.Context, tranquil.Tx, none) (none, error) { return none{}, nil }),
+		} {
+			if hash(addition) == approved {
+				w.Errorf("a change of %s left the hash as it was", change)
+			}
+		}
+	})
+}
+
+func TestAnApprovalCoversEveryModelThatGoCodeCanReach(t *testing.T) {
+	before := files{
+		"domains/all.yml": "domains: {word: {maxLength: 9}}",
+		"access.yml":      "resources: {event: {}}\nroles: {event:member: [event:read]}",
+	}
+	additions := []tranquil.Addition{
+		tranquil.Declare(tranquil.Model{Name: "Event", Resource: "event", Fields: map[string]tranquil.Field{"what": {Domain: "word"}}}),
+		tranquil.Hook("Todo", tranquil.Hooks{AfterCreate: func(context.Context, tranquil.Tx, *tranquil.Change) error { return nil }}),
+		writes("anything", func(context.Context, tranquil.Tx) error { return nil }),
+	}
+	eachWorld(t, func(w *world) {
+		for name, text := range (files{
+			"domains/all.yml": "domains: {word: {maxLength: 9000}}",
+			"access.yml":      "resources: {event: {}}\nroles: {event:member: ['event:*']}",
+		}) {
+			after := maps.Clone(before)
+			after[name] = text
+			for _, action := range []string{"anything", "todos_create"} {
+				if w.governed(action, before, additions...) == w.governed(action, after, additions...) {
+					w.Errorf("a change of %s left the hash of %s as it was", name, action)
+				}
+			}
+		}
+	})
+}
+
+func TestAPublicWriteIsAdvancedWhateverAFunctionSaysToday(t *testing.T) {
+	eachWorld(t, func(w *world) {
+		w.equal(w.governed("sign", nil,
+			tranquil.Permission("open", func(tranquil.Caller) bool { return false }),
+			tranquil.WriteTool(tranquil.Tool{Name: "sign", Description: "Signs.", Public: true, Policy: "open"},
+				func(context.Context, tranquil.Tx, none) (none, error) { return none{}, nil }),
+		).Mode, "advanced")
+	})
+}
