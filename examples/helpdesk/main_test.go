@@ -51,7 +51,7 @@ func TestTheCommandsSeeTheAdditions(t *testing.T) {
 		defer func(args []string) { os.Args = args }(os.Args)
 		for _, command := range []string{"lint", "test", "govern"} {
 			os.Args = []string{"helpdesk", command, "--app", "app"}
-			if status := tranquil.Main(additions(func(any) {})...); status != 0 {
+			if status := tranquil.Main(additions(func(any) { t.Errorf("%s had a side effect", command) })...); status != 0 {
 				t.Errorf("%s exited with %d", command, status)
 			}
 		}

@@ -159,6 +159,9 @@ func (a *answer) contains(text string) bool {
 	})
 }
 
+// everyItem takes out the usual ways to say that a path goes through a list, which it does by itself.
+var everyItem = strings.NewReplacer("[]", "", "[*]", "", ".*.", ".")
+
 // placeOf finds a text as a member's name, as a path, or as whole words of a value. It is empty if there is no such place.
 func (a *answer) placeOf(text string) string {
 	words := regexp.MustCompile(`(^|[^\pL\pN_])` + regexp.QuoteMeta(text) + `($|[^\pL\pN_])`)
@@ -168,11 +171,13 @@ func (a *answer) placeOf(text string) string {
 		}
 		return ""
 	}
-	if _, found := valueAt(a.json, text); found {
-		return "result." + text
+	path := strings.TrimPrefix(text, "result.") // as a failure writes it
+	if _, found := valueAt(a.json, path); found {
+		return "result." + path
 	}
+	path = everyItem.Replace(path)
 	return walk(a.json, "result", nil, func(v value.Value, names []string) bool {
-		if strings.HasSuffix("."+strings.Join(names, "."), "."+text) {
+		if strings.HasSuffix("."+strings.Join(names, "."), "."+path) {
 			return true
 		}
 		switch v := v.(type) {

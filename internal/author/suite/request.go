@@ -15,6 +15,7 @@ import (
 	"github.com/tranquil/tranquil/internal/fault"
 	"github.com/tranquil/tranquil/internal/lint"
 	"github.com/tranquil/tranquil/internal/surface/mcp"
+	"github.com/tranquil/tranquil/internal/surface/rest"
 	"github.com/tranquil/tranquil/internal/surface/web"
 	"github.com/tranquil/tranquil/internal/value"
 )
@@ -158,10 +159,28 @@ func (s *scene) overHTTP(ctx context.Context, decl *HTTPDecl) (*answer, error) {
 	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
 	recorder := httptest.NewRecorder()
 	s.handler.ServeHTTP(recorder, request)
-	got := answerOf(recorder.Body.Bytes())
-	if got.status = recorder.Code; got.status >= http.StatusBadRequest {
-		code, _ := valueAt(got.json, "error.code")
-		got.code = fault.Code(cmp.Or(value.String(code), http.StatusText(got.status)))
+	if recorder.Code == http.StatusNotFound && request.Pattern == rest.AnythingElse {
+		return nil, failAt(decl.Path.Pos, "the app has no route at %s", request.URL.Path)
 	}
+	got := answerOf(recorder.Body.Bytes())
+	got.status, got.code = recorder.Code, codeOf(recorder.Code, got.json)
 	return got, nil
+}
+
+// codeOf is empty for a success, which a redirect is not. JSON-RPC fails with the status 200.
+func codeOf(status int, body value.Value) fault.Code {
+	at := func(path string) string {
+		if v, _ := valueAt(body, path); v != nil {
+			return value.String(v)
+		}
+		return ""
+	}
+	switch isRPC := at("jsonrpc") != ""; {
+	case isRPC && at("result.isError") == "true":
+		return codeOf(http.StatusBadRequest, answerOf([]byte(at("result.content.0.text"))).json)
+	case isRPC && at("error") != "", status >= http.StatusMultipleChoices:
+		return fault.Code(cmp.Or(at("error.code"), http.StatusText(status)))
+	default:
+		return ""
+	}
 }

@@ -96,6 +96,7 @@ func (r *runner) open(ctx context.Context, options Options, findings *lint.Findi
 	r.outside.integrations = s.Integrations
 	opening.Log, opening.Transport = terseLog(&r.log), &r.outside
 	opening.ObserveRule, opening.Branches = r.coverage.observeRule, r.coverage
+	opening.Code = opening.Code.WithoutSideEffects()
 	opening.Code.Authenticators = append([]custom.Authenticator{r.users.find}, opening.Code.Authenticators...)
 	if r.stage, err = openStage(ctx, opening, actual, server, findings); err != nil {
 		return nil, err

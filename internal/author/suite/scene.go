@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"strconv"
@@ -20,6 +21,8 @@ type scene struct {
 	// sessions holds the token of each session that the test has started.
 	sessions map[sessionKey]string
 	saved    value.Object
+	// unsaved is the first name that was written as a variable before any step had saved it.
+	unsaved string
 }
 
 func newScene(r *runner) *scene {
@@ -35,7 +38,10 @@ func (s *scene) play(ctx context.Context, t *test) error {
 		}
 	}
 	for _, step := range t.steps {
-		if err := s.step(ctx, step); err != nil {
+		err := s.step(ctx, step)
+		if s.unsaved != "" { // whatever came of it: a misspelt name is absent from every answer, and names no row
+			return failAt(step.Pos, "no earlier step has saved %q (for that very text, write $${%[1]s})", s.unsaved)
+		} else if err != nil {
 			return err
 		}
 	}
@@ -119,13 +125,13 @@ func (s *scene) operate(pos lint.Pos, change func(*access.Model) error) error {
 	return err
 }
 
-var variable = regexp.MustCompile(`\$\{([^{}]+)\}`)
+var variable = regexp.MustCompile(`\$?\$\{([^{}]+)\}`)
 
 // fill puts in what earlier steps have saved. A string that is one variable alone takes its type.
 func (s *scene) fill(v value.Value) value.Value {
 	switch v := v.(type) {
 	case value.Text:
-		if match := variable.FindStringSubmatch(string(v)); match != nil && match[0] == string(v) {
+		if match := variable.FindStringSubmatch(string(v)); match != nil && "${"+match[1]+"}" == string(v) {
 			if saved, found := s.saved.Lookup(match[1]); found {
 				return saved
 			}
@@ -150,10 +156,16 @@ func (s *scene) fill(v value.Value) value.Value {
 
 func (s *scene) fillText(text string) string {
 	return variable.ReplaceAllStringFunc(text, func(match string) string {
-		if saved, found := s.saved.Lookup(match[2 : len(match)-1]); found {
-			return value.String(saved)
+		if strings.HasPrefix(match, "$$") {
+			return match[1:]
 		}
-		return match
+		name := match[2 : len(match)-1]
+		saved, found := s.saved.Lookup(name)
+		if !found {
+			s.unsaved = cmp.Or(s.unsaved, name)
+			return match
+		}
+		return value.String(saved)
 	})
 }
 

@@ -85,6 +85,10 @@ func TestEachTestStartsFromItsSetup(t *testing.T) {
 	})
 }
 
+func overRPC(tool string) string {
+	return "as: {sub: ada}, http: {method: POST, path: /mcp, body: {jsonrpc: '2.0', id: 1, method: tools/call, params: {name: " + tool + ", arguments: {id: 2}}}}"
+}
+
 func TestExpectations(t *testing.T) {
 	cases := []struct{ test, says string }{
 		{list + ", expect: {result: {total: 1.0, data: [{id: 1}]}, contains: '\"hi\" to', absent: [secret, Other, B, data.secret]}", ""},
@@ -95,6 +99,17 @@ func TestExpectations(t *testing.T) {
 		{list + ", expect: {absent: title}", "title should be absent, and is in result.data[0].title"},
 		{list + ", expect: {absent: data.title}", "is in result.data[0].title"},
 		{list + ", expect: {absent: Bo}", "is in result.data[0].title"},
+		{list + ", expect: {absent: result.total}", "is in result.total"},
+		{list + ", expect: {absent: 'data[].title'}", "is in result.data[0].title"},
+		{list + ", expect: {absent: 'result.data.*.title'}", "is in result.data[0].title"},
+		{list + ", expect: {absent: '${nmae}'}", `no earlier step has saved "nmae"`},
+		{"as: {sub: ada}, http: {path: '/notes/${id}'}, expect: {status: 400}", `no earlier step has saved "id"`},
+		{"as: {sub: ada}, http: {path: /ntoes/2}, expect: {error: not_found}", "no route at /ntoes/2"},
+		{"as: {sub: ada}, http: {path: /notes/2}, expect: {error: not_found}", ""},
+		{"as: {sub: ada}, http: {method: PUT, path: /notes/1}, expect: {status: 405}", ""},
+		{"as: {sub: ada}, http: {path: //notes}, expect: {absent: title}", "expected a success"},
+		{overRPC("notes_update") + ", expect: {absent: title}", "expected a success, got the error not_found"},
+		{overRPC("no_such_tool") + ", expect: {absent: title}", "expected a success"},
 		{list + ", expect: {contains: Other}", `does not contain "Other"`},
 		{list + ", expect: {error: forbidden}", "expected the error forbidden, got a success"},
 		{list + ", expect: {calls: [{integration: mail}]}", "+ calls[0] is missing"},
@@ -109,8 +124,8 @@ func TestExpectations(t *testing.T) {
 		{"as: {sub: ada}, call: {tool: notes_create, arguments: {title: Banned}}, expect: {result: {}}", "missing=\"Note permissions.create"},
 		{"setup: bad.sql, " + list + ", expect: {result: {}}", "tests/bad.sql:2:1: the setup failed"},
 		{"setup: attach.sql, " + list + ", expect: {result: {}}", "attached databases"},
-		{`as: {sub: ada}, steps: [{http: {method: POST, path: /notes, body: {title: '${kept}'}}, save: {n: data.id}},
-      {http: {path: '/notes/${n}'}, expect: {result: {data: {id: '${n}'}}, contains: kept}}]`, ""},
+		{`as: {sub: ada}, steps: [{http: {method: POST, path: /notes, body: {title: '$${kept}'}}, save: {n: data.id}},
+      {http: {path: '/notes/${n}'}, expect: {result: {data: {id: '${n}'}}, contains: '$${kept}'}}]`, ""},
 	}
 	var tests []string
 	for _, c := range cases {

@@ -35,7 +35,7 @@ func Register(mux *http.ServeMux, catalog *action.Catalog, options Options) {
 		mux.Handle(patternOf(route), &endpoint{surface: s, Route: route, parameters: parametersOf(route.Path)})
 	}
 	mux.HandleFunc(openAPIPattern, s.serveOpenAPI)
-	mux.HandleFunc(anythingElse, func(w http.ResponseWriter, r *http.Request) { s.serveUnmatched(mux, w, r) })
+	mux.HandleFunc(AnythingElse, func(w http.ResponseWriter, r *http.Request) { s.serveUnmatched(mux, w, r) })
 }
 
 type surface struct {

@@ -7,7 +7,8 @@ import (
 	"github.com/tranquil/tranquil/internal/fault"
 )
 
-const anythingElse = "/"
+// AnythingElse is the pattern that takes a request for which there is no route.
+const AnythingElse = "/"
 
 var methods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
 
@@ -27,7 +28,7 @@ func (s *surface) serveUnmatched(mux *http.ServeMux, w http.ResponseWriter, r *h
 
 func methodsAt(mux *http.ServeMux, r *http.Request) (allowed []string) {
 	for _, method := range methods {
-		if _, pattern := mux.Handler(&http.Request{Method: method, Host: r.Host, URL: r.URL}); pattern != anythingElse {
+		if _, pattern := mux.Handler(&http.Request{Method: method, Host: r.Host, URL: r.URL}); pattern != AnythingElse {
 			allowed = append(allowed, method)
 		}
 	}
