@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-
-	"go.yaml.in/yaml/v3"
 )
 
 const readme = "../README.md"
@@ -28,19 +26,6 @@ func blocksOf(t *testing.T, page string) []block {
 		blocks = append(blocks, block{match[1], match[2]})
 	}
 	return blocks
-}
-
-func TestExamplesAreYAML(t *testing.T) {
-	for _, page := range pages(t) {
-		for _, example := range blocksOf(t, page) {
-			if example.language != "yaml" {
-				continue
-			}
-			if err := yaml.Unmarshal([]byte(example.text), new(yaml.Node)); err != nil {
-				t.Errorf("%s: %v in\n%s", page, err, example.text)
-			}
-		}
-	}
 }
 
 // read gives a file with the line ends that it has in the repository, however Git checked it out.

@@ -76,6 +76,26 @@ func TestEveryCommandIsListed(t *testing.T) {
 	}
 }
 
+// shownCommand is a command's words and then its arguments, in a block, a table or a sentence.
+var shownCommand = regexp.MustCompile("(?m)(?:^|[`(]|\\$ )tranquil((?: [a-z][a-z-]*){1,2})([^`#|)\n]*)")
+
+func TestEveryCommandThatIsShownHasItsFlags(t *testing.T) {
+	shell := startShell(t, t.TempDir())
+	for _, page := range pages(t) {
+		for _, shown := range shownCommand.FindAllStringSubmatch(read(t, page), -1) {
+			help, _ := shell.run("tranquil help" + shown[1])
+			if !strings.Contains(help, "\n  tranquil "+strings.Fields(shown[1])[0]) {
+				t.Errorf("%s: there is no command tranquil%s", page, shown[1])
+			}
+			for _, flag := range regexp.MustCompile(` --[a-z-]+`).FindAllString(shown[2], -1) {
+				if !strings.Contains(help, flag+" ") {
+					t.Errorf("%s: tranquil%s has no flag%s", page, shown[1], flag)
+				}
+			}
+		}
+	}
+}
+
 func exampleStarting(t *testing.T, page, start string) string {
 	for _, example := range blocksOf(t, page) {
 		if strings.HasPrefix(example.text, start) {
