@@ -74,6 +74,14 @@ func (a *Action) InputFor(who *caller.Caller) input.Fields {
 	return a.Input(who)
 }
 
+// Refusal says why a caller's calls are refused whatever their arguments, or is nil. It runs nothing.
+func (a *Action) Refusal(who *caller.Caller) error {
+	if err := a.Gate(who); err != nil || a.Facts.Withheld == nil {
+		return err
+	}
+	return a.Facts.Withheld(who)
+}
+
 // IsPublic reports whether a caller with no token passes the gate.
 func (a *Action) IsPublic() bool {
 	return a.Gate(&caller.Caller{Via: caller.ViaMCP, Now: time.Now().UTC()}) == nil

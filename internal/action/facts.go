@@ -22,6 +22,8 @@ type Facts struct {
 	// Uses are the methods of models whose rules the action asks.
 	Uses    []Use
 	Waivers []Waiver
+	// Withheld, if set, says why Admit would turn down a caller who passes the gate, as far as the caller alone tells.
+	Withheld func(*caller.Caller) error
 	// Explain shows what would run for a caller. It may be nil.
 	Explain func(*caller.Caller) []Explanation
 }

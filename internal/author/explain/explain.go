@@ -19,9 +19,9 @@ import (
 
 func columns(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }
 
-// verdict says whether a caller passes an action's gate, and what is missing if not.
+// verdict says whether a caller may use an action, and what is missing if not.
 func verdict(a *action.Action, who *caller.Caller) (word, reason string) {
-	if err := a.Gate(who); err != nil {
+	if err := a.Refusal(who); err != nil {
 		refusal := fault.From(err)
 		return string(refusal.Code), "needs " + refusal.Missing
 	}
@@ -67,19 +67,24 @@ func reach(relation guard.Relation) string {
 // Action shows whether a caller may use an action, and the SQL that would run.
 func Action(w io.Writer, a *action.Action, who *caller.Caller) {
 	word, reason := verdict(a, who)
-	fmt.Fprintf(w, "%s: %s (%s)\n", a.Name, word, reason)
-	if a.Gate(who) != nil || a.Facts.Explain == nil {
+	remark(w, fmt.Sprintf("%s: %s (%s)", a.Name, word, reason))
+	if a.Refusal(who) != nil || a.Facts.Explain == nil {
 		return
 	}
 	for _, part := range a.Facts.Explain(who) {
 		fmt.Fprintf(w, "\n-- %s\n", part.Name)
 		for _, note := range part.Notes {
-			fmt.Fprintf(w, "-- %s\n", note)
+			remark(w, note)
 		}
 		if sql := strings.TrimSpace(part.SQL); sql != "" {
 			fmt.Fprintln(w, sql)
 		}
 	}
+}
+
+// remark keeps a text of any number of lines out of the SQL, so that the output runs in a SQL client.
+func remark(w io.Writer, text string) {
+	fmt.Fprintln(w, "--", strings.ReplaceAll(text, "\n", "\n-- "))
 }
 
 // Row shows, for each method, the rule that decides one row. The key of several columns is a JSON object.

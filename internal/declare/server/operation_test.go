@@ -2,12 +2,15 @@ package server_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/tranquil/tranquil/internal/app/apptest"
+	"github.com/tranquil/tranquil/internal/author/explain"
 	"github.com/tranquil/tranquil/internal/db/dbtest"
 	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/value"
 )
 
 func withOperations(t *testing.T) apptest.Files {
@@ -55,6 +58,7 @@ func TestASessionHoldsARoleOnEachOperation(t *testing.T) {
 
 		k.grant("service:desk", "operation:issuer", "reorder")
 		jon.Refused(fault.Forbidden, "complain", complaint)
+		expectText(t, k.explain("2"), `(?s)complain +forbidden +needs desk issuing operation:invoker.*reorder +allowed`)
 		jon.Refused(fault.InvalidArguments, "reorder", `{"request_key": "a", "number": "J-2", "customer": 1}`)
 		unverified.Refused(fault.NotVerified, "reorder", request)
 		expectText(t, jon.Call("reorder", request), `"kind":"accepted".*"result":\{"customer":2\}`)
@@ -73,4 +77,14 @@ func TestASessionHoldsARoleOnEachOperation(t *testing.T) {
 		expectText(t, apptest.Lint(t, d, files.Edit(t, "access.yml", "ceiling: [operation:issuer, ", "ceiling: [")), `TQL-ACCESS-1013 .*operation:invoker`)
 		expectText(t, apptest.Lint(t, d, files.Edit(t, "servers/support.yml", "[notice, complain]", "[reorder]")), `TQL-SERVER-1007`)
 	})
+}
+
+// explain is what `tranquil explain` says of a session for an object.
+func (k *desk) explain(object string) string {
+	loaded := k.Current()
+	who, err := loaded.Sessions.Issuer("support").Pose(k.tb.Context(), value.Text(object), "")
+	k.must(err)
+	var text strings.Builder
+	k.must(explain.Overview(&text, loaded.Catalog.Server("support").ToolsFor(who), nil, who))
+	return text.String()
 }

@@ -126,8 +126,7 @@ func (d *desk) restrict(o *offer) {
 			return inner.Gate(d.atItsBest(who))
 		}
 	}
-	o.admitFirst(func(_ context.Context, call *action.Call) error {
-		who := call.Caller
+	withheld := func(who *caller.Caller) error {
 		if who.Session.Object == nil && !early {
 			return errNotVerified
 		}
@@ -137,7 +136,9 @@ func (d *desk) restrict(o *offer) {
 			}
 		}
 		return inner.Gate(who)
-	})
+	}
+	o.Facts.Withheld = withheld
+	o.admitFirst(func(_ context.Context, call *action.Call) error { return withheld(call.Caller) })
 	o.Input, o.Output = d.describedAtItsBest(inner.Input), d.describedAtItsBest(inner.Output)
 }
 

@@ -122,7 +122,7 @@ func judge(o *offer, who *caller.Caller) verdict {
 	} else if session == nil && o.Closed != "" {
 		return verdict{Word: notOffered, Reason: o.Closed}
 	}
-	if err := o.Gate(o.as(who)); err != nil {
+	if err := o.Refusal(o.as(who)); err != nil {
 		refusal := fault.From(err)
 		return verdict{Word: string(refusal.Code), Reason: "needs " + refusal.Missing}
 	}
