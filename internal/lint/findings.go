@@ -28,6 +28,15 @@ type Finding struct {
 	Code     Code     `json:"code"`
 	Message  string   `json:"message"`
 	Hint     string   `json:"hint,omitempty"`
+
+	isCause bool
+}
+
+// AsCause marks a finding from which others may follow, since it leaves a whole file or value
+// unknown. It is listed first, and alone at its place.
+func (f *Finding) AsCause() *Finding {
+	f.isCause = true
+	return f
 }
 
 // Hintf tells the author how to mend the finding.
@@ -73,12 +82,22 @@ func (f *Findings) Add(finding Finding) *Finding {
 // Errors counts the errors so far. Comparing two counts tells whether a step added one.
 func (f *Findings) Errors() int { return f.errors }
 
-// List gives each distinct finding once, in the order of their places.
+// List gives each distinct finding once, in the order of their places, but with the causes first.
 func (f *Findings) List() []Finding {
-	list := make([]Finding, len(f.list))
-	for i, finding := range f.list {
-		list[i] = *finding
+	causes, others := []Finding{}, []Finding{}
+	explained := map[Pos]bool{}
+	for _, finding := range f.list {
+		if finding.isCause {
+			causes, explained[finding.Pos] = append(causes, *finding), true
+		} else {
+			others = append(others, *finding)
+		}
 	}
+	others = slices.DeleteFunc(others, func(other Finding) bool { return explained[other.Pos] })
+	return append(inOrder(causes), inOrder(others)...)
+}
+
+func inOrder(list []Finding) []Finding {
 	slices.SortFunc(list, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column),
 			cmp.Compare(a.Code, b.Code), cmp.Compare(a.Message, b.Message))

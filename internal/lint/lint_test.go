@@ -21,6 +21,17 @@ a.yml:5:4: error TQL-X-2 unknown key "securty" (did you mean "security"?)
 	}
 }
 
+func TestACauseComesFirstAndAloneAtItsPlace(t *testing.T) {
+	var findings lint.Findings
+	findings.Errorf(lint.Start("a.yml"), "TQL-X-1", "follows")
+	findings.Errorf(lint.Start("b.yml"), "TQL-X-1", "repeats")
+	findings.Errorf(lint.Start("b.yml"), "TQL-X-2", "causes").AsCause()
+	const want = "b.yml:1:1: error TQL-X-2 causes\na.yml:1:1: error TQL-X-1 follows\n"
+	if got := findings.String(); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
 func TestExcerpt(t *testing.T) {
 	got := lint.Pos{Line: 2, Column: 4}.Excerpt("\uFEFFone\r\n\ta: \x1b[0m\r\n")
 	if want := "     2 |  a:  [0m\n       |    ^\n"; got != want {

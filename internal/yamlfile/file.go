@@ -134,12 +134,12 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 func (f File) Read(mentionedAt lint.Pos, findings *lint.Findings) (text lint.Text, ok bool) {
 	content, err := f.content()
 	if err != nil {
-		findings.Errorf(mentionedAt, codeUnreadable, "cannot read %s: %v", f.Name(), err)
+		findings.Errorf(mentionedAt, codeUnreadable, "cannot read %s: %v", f.Name(), err).AsCause()
 		return text, false
 	}
 	text = lint.Text{Value: lineEnds.Replace(content), Pos: f.Start()}
 	if bad := strings.IndexFunc(text.Value, func(r rune) bool { return r == 0 || r == utf8.RuneError }); bad >= 0 {
-		findings.Errorf(text.At(bad), codeUnreadable, "the file is not UTF-8 text").Hintf("save it as UTF-8")
+		findings.Errorf(text.At(bad), codeUnreadable, "the file is not UTF-8 text").AsCause().Hintf("save it as UTF-8")
 		return text, false
 	}
 	return text, true

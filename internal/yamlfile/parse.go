@@ -58,7 +58,7 @@ func decodeText(source lint.Text, target reflect.Value, expand func(lint.Text) s
 	d := decoder{file: source.Pos.File, lines: strings.Split(source.Value, "\n"), expand: expand, findings: findings}
 	if budget := maxNodes; !fits(root, &budget, 0) {
 		findings.Errorf(source.Pos, codeTooComplex, "with its aliases written out, the file has more than %d values, %d bytes or %d levels",
-			maxNodes, maxNodes*bytesPerNode, maxDepth)
+			maxNodes, maxNodes*bytesPerNode, maxDepth).AsCause()
 		return false
 	}
 	d.decode(root, target, key{name: "the file"})
@@ -79,7 +79,7 @@ func parse(source lint.Text, findings *lint.Findings) (root *yaml.Node, ok bool)
 		case isNull(document.Content[0]):
 		case found:
 			findings.Errorf(lint.Pos{File: source.Pos.File, Line: document.Line, Column: 1}, codeSyntax, "a second document starts here").
-				Hintf("give each document a file of its own")
+				AsCause().Hintf("give each document a file of its own")
 			return nil, false
 		default:
 			root, found = document.Content[0], true
@@ -118,7 +118,7 @@ func reportSyntax(source lint.Text, err error, findings *lint.Findings) {
 			break
 		}
 	}
-	findings.Errorf(pos, codeSyntax, "this is not valid YAML: %s", parts[2]).Hintf("%s", hint)
+	findings.Errorf(pos, codeSyntax, "this is not valid YAML: %s", parts[2]).AsCause().Hintf("%s", hint)
 }
 
 // fits walks the tree as decoding would, so that decoding itself needs no limits.

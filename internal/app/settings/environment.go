@@ -33,7 +33,7 @@ func environmentOf(folder yamlfile.Folder, lookup func(string) (string, bool), f
 	var err error
 	if env.dotEnv, err = godotenv.Unmarshal(text.Value); err != nil {
 		// The parser's own message quotes the file, which holds secrets.
-		findings.Errorf(file.Start(), codeBadDotEnv, "this file cannot be read").Hintf("write one NAME=value to a line, and close each quote")
+		findings.Errorf(file.Start(), codeBadDotEnv, "this file cannot be read").AsCause().Hintf("write one NAME=value to a line, and close each quote")
 	}
 	return env
 }
@@ -55,7 +55,7 @@ func (env *environment) expand(setting lint.Text) string {
 			return text
 		}
 		if !hasDefault {
-			env.findings.Errorf(setting.Pos, codeUnsetVariable, "the environment variable %s is not set", name).
+			env.findings.Errorf(setting.Pos, codeUnsetVariable, "the environment variable %s is not set", name).AsCause().
 				Hintf("set it, put it in .env, or give a default as ${%s:value}", name)
 		}
 		return fallback
