@@ -11,7 +11,7 @@ import (
 
 const (
 	codeUnsetVariable lint.Code = "TQL-CFG-1002" // the settings use an environment variable that is not set, and give no default
-	codeBadDotEnv     lint.Code = "TQL-CFG-1003" // .env is not lines of NAME=value
+	codeBadDotEnv     lint.Code = "TQL-CFG-1003" // .env is not lines of NAME=value, or a $ in a value names no variable
 )
 
 // reference is ${NAME} or ${NAME:default}. It also matches a "${" that starts neither.
@@ -20,6 +20,7 @@ var reference = regexp.MustCompile(`\$\{(?:([A-Za-z_][A-Za-z0-9_]*)(?:(:)([^}]*)
 type environment struct {
 	lookup   func(string) (string, bool)
 	dotEnv   map[string]string
+	cutShort map[string]lint.Pos
 	findings *lint.Findings
 }
 
@@ -35,7 +36,28 @@ func environmentOf(folder yamlfile.Folder, lookup func(string) (string, bool), f
 		// The parser's own message quotes the file, which holds secrets.
 		findings.Errorf(file.Start(), codeBadDotEnv, "this file cannot be read").AsCause().Hintf("write one NAME=value to a line, and close each quote")
 	}
+	env.cutShort = findCutShort(text, env.dotEnv)
 	return env
+}
+
+var (
+	// expandedLine is a line of .env whose value is not in single quotes, up to its comment.
+	expandedLine = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*[=:][ \t]*("[^"\n]*|[^'\s].*?(?:\s#|$))`)
+	dollarName   = regexp.MustCompile(`(?:^|[^\\])\$\{?([A-Z0-9_]+)`)
+)
+
+// findCutShort finds the variables of .env whose value holds a $NAME that the file does not define.
+// The parser drops that without a word, and a password may well hold one.
+func findCutShort(text lint.Text, defined map[string]string) map[string]lint.Pos {
+	found := map[string]lint.Pos{}
+	for _, line := range expandedLine.FindAllStringSubmatchIndex(text.Value, -1) {
+		for _, use := range dollarName.FindAllStringSubmatch(text.Value[line[4]:line[5]], -1) {
+			if _, known := defined[use[1]]; !known {
+				found[text.Value[line[2]:line[3]]] = text.At(line[4])
+			}
+		}
+	}
+	return found
 }
 
 // expand fills in a setting's references. A variable that is set but empty counts as unset, so that
@@ -50,6 +72,10 @@ func (env *environment) expand(setting lint.Text) string {
 		}
 		if text, _ := env.lookup(name); text != "" {
 			return text
+		}
+		if pos, isCut := env.cutShort[name]; isCut {
+			env.findings.Errorf(pos, codeBadDotEnv, "a $ in the value of %s names no variable of this file, so a part of it would be lost", name).
+				AsCause().Hintf("put the value in single quotes")
 		}
 		if text := env.dotEnv[name]; text != "" {
 			return text
