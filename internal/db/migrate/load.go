@@ -14,6 +14,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/pressly/goose/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const folder = "migrations"
@@ -74,6 +76,9 @@ func readFolder(app fs.FS, dir string) (map[int64]migration, error) {
 	return found, errors.Join(problems...)
 }
 
+// lineEnd also takes a lone CR, which SQLite would not take as the end of a remark.
+var lineEnd = regexp.MustCompile(`\r\n?`)
+
 func readFile(app fs.FS, name string) (m migration, err error) {
 	m.path = name
 	if m.version, err = goose.NumericComponent(name); err != nil {
@@ -82,7 +87,10 @@ func readFile(app fs.FS, name string) (m migration, err error) {
 	if m.source, err = fs.ReadFile(app, name); err != nil {
 		return m, err
 	}
-	m.source = bytes.ReplaceAll(bytes.TrimPrefix(m.source, []byte("\uFEFF")), []byte("\r\n"), []byte("\n"))
+	if m.source, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), m.source); err != nil {
+		return m, err
+	}
+	m.source = lineEnd.ReplaceAll(m.source, []byte("\n"))
 	switch {
 	case !utf8.Valid(m.source) || bytes.IndexByte(m.source, 0) >= 0:
 		return m, errors.New("the file is not UTF-8: save it in that encoding")

@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/db/dbtest"
 	"github.com/tranquil/tranquil/internal/db/migrate"
@@ -69,6 +71,21 @@ func TestApply(t *testing.T) {
 	})
 }
 
+func TestAFileMayBeSavedAsAnyEditorDoes(t *testing.T) {
+	const source = up + "-- a remark\nINSERT INTO notes VALUES ('é');\n"
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		set := files{"1_a.sql": create, "2_b.sql": strings.ReplaceAll(source, "\n", "\r"), "3_c.sql": strings.Replace(source, "k\n", "k\r", 1), "4_d.sql": wide}
+		expect(t, "1_a.sql 2_b.sql 3_c.sql 4_d.sql")(set.set(t, d).Apply(t.Context(), d.Engine))
+		if got := d.Text("SELECT count(*) FROM notes WHERE body = 'é'"); got != "3" {
+			t.Errorf("%s rows were added, want 3", got)
+		}
+	})
+}
+
 func TestNoFolderIsEmpty(t *testing.T) {
 	if set, err := (files{}).load("sqlite"); err != nil || !set.Empty() {
 		t.Errorf("got %v, %v", set, err)
@@ -76,8 +93,8 @@ func TestNoFolderIsEmpty(t *testing.T) {
 }
 
 func TestLoadNamesEachBadFile(t *testing.T) {
-	_, err := files{"schema.sql": create, "1_a.sql": create, "01_b.sql": create, "2_bare.sql": "SELECT 1;", "sqlite/3_wide.sql": "\xff\xfe-\x00"}.load("sqlite")
-	for _, want := range []string{"migrations/schema.sql: ", "1_a.sql: version 1 is also that of migrations/01_b.sql", "2_bare.sql: the line", "3_wide.sql: the file is not UTF-8"} {
+	_, err := files{"schema.sql": create, "1_a.sql": create, "01_b.sql": create, "2_bare.sql": "SELECT 1;", "sqlite/3_latin.sql": up + "-- caf\xe9"}.load("sqlite")
+	for _, want := range []string{"migrations/schema.sql: ", "1_a.sql: version 1 is also that of migrations/01_b.sql", "2_bare.sql: the line", "3_latin.sql: the file is not UTF-8"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v lacks %q", err, want)
 		}
