@@ -127,6 +127,8 @@ type Column struct {
 	NotNull  bool
 	// MaxLength is the most characters that the type holds, or 0.
 	MaxLength int
+	// Precision is the most digits that a decimal type holds, those of its scale included, or 0.
+	Precision int
 	// HasDefault says that an INSERT may leave the column out and still fill it.
 	HasDefault bool
 	// Serial says that the database numbers the rows in this column.

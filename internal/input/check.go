@@ -37,6 +37,9 @@ func (f *Field) brokenBounds(v value.Value) (broken []string) {
 	if f.Max != nil && compare(v, f.Max) > 0 {
 		broken = append(broken, "must be at most "+value.String(f.Max))
 	}
+	if f.WholeDigits != nil && wholeDigits(v) > *f.WholeDigits {
+		broken = append(broken, fmt.Sprintf("must have at most %d digits before the decimal point", *f.WholeDigits))
+	}
 	if f.MinLength != nil || f.MaxLength != nil {
 		length, unit := lengthOf(v)
 		if f.MinLength != nil && length < *f.MinLength {
@@ -89,6 +92,14 @@ func compare(a, b value.Value) int {
 		}
 	}
 	return strings.Compare(value.String(a), value.String(b))
+}
+
+func wholeDigits(v value.Value) int {
+	d, isNumber := value.AsDecimal(v)
+	if !isNumber || d.Exact().IsZero() {
+		return 0
+	}
+	return int(d.Exact().NumDigits()) + int(d.Exact().Exponent)
 }
 
 func lengthOf(v value.Value) (length int, unit string) {

@@ -50,6 +50,8 @@ type Field struct {
 	Min, Max             value.Value
 	Scale                *int
 	MinLength, MaxLength *int
+	// WholeDigits is the most digits before a decimal's point.
+	WholeDigits *int
 	// Pattern matches the whole value.
 	Pattern *regexp.Regexp
 	Format  string

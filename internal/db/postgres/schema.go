@@ -105,5 +105,9 @@ func (c catalogColumn) complete(types typeCatalog) *db.Column {
 	if (c.OID == pgtype.VarcharOID || c.OID == pgtype.BPCharOID) && c.Modifier > modifierHeader {
 		column.MaxLength = int(c.Modifier - modifierHeader)
 	}
+	if c.OID == pgtype.NumericOID && c.Modifier >= modifierHeader {
+		precision, scale := numericSizes(c.Modifier)
+		column.Precision = precision - min(scale, 0)
+	}
 	return &column
 }

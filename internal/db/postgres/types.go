@@ -93,9 +93,8 @@ func (c typeCatalog) valueType(oid uint32, modifier int32) value.Type {
 	t, kind := c[oid], builtInKinds[oid]
 	switch {
 	case kind == value.KindDecimal && modifier >= modifierHeader:
-		// The scale is a signed number of 11 bits. A negative one leaves no decimal places.
-		scale := int((modifier-modifierHeader)&0x7ff^0x400) - 0x400
-		return value.Type{Kind: kind, HasScale: true, Scale: max(scale, 0)}
+		_, scale := numericSizes(modifier)
+		return value.Type{Kind: kind, HasScale: true, Scale: max(scale, 0)} // a negative one leaves no decimal places
 	case kind != value.KindUnknown:
 		return kind.Type()
 	case t.Base != 0:
@@ -107,4 +106,10 @@ func (c typeCatalog) valueType(oid uint32, modifier int32) value.Type {
 	default:
 		return value.Type{Kind: value.KindOpaque, Labels: t.Labels}
 	}
+}
+
+// numericSizes unpacks a numeric type's modifier, in which the scale is a signed number of 11 bits.
+func numericSizes(modifier int32) (precision, scale int) {
+	packed := int(modifier - modifierHeader)
+	return packed >> 16, (packed&0x7ff ^ 0x400) - 0x400
 }

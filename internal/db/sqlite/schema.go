@@ -80,7 +80,7 @@ func (r schemaReader) readColumns(table *db.Table) error {
 		}
 		of := parseType(row.ColumnText(declared))
 		table.Columns = append(table.Columns, &db.Column{
-			Name: row.ColumnText(name), Type: of.Type, MaxLength: of.maxLength,
+			Name: row.ColumnText(name), Type: of.Type, MaxLength: of.maxLength, Precision: of.precision,
 			Declared:   cmp.Or(row.ColumnText(declared), "BLOB"),
 			NotNull:    row.ColumnBool(notNull),
 			HasDefault: row.ColumnType(initial) != sqlite3.NULL && !strings.EqualFold(row.ColumnText(initial), "NULL"),

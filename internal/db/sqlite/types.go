@@ -25,7 +25,7 @@ var kindsByName = map[string]value.Kind{
 // declaredType is what the type in a column's definition means.
 type declaredType struct {
 	value.Type
-	maxLength int
+	maxLength, precision int
 }
 
 func parseType(declared string) declaredType {
@@ -40,7 +40,7 @@ func parseType(declared string) declaredType {
 	case parsed.Kind == value.KindText:
 		parsed.maxLength = max(size, 0)
 	case parsed.Kind == value.KindDecimal && size > 0 && 0 <= scale && scale <= maxScale:
-		parsed.HasScale, parsed.Scale = true, scale
+		parsed.HasScale, parsed.Scale, parsed.precision = true, scale, size
 	}
 	return parsed
 }

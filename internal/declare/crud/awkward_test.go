@@ -67,6 +67,18 @@ func TestExactValuesSurviveBeingWrittenBack(t *testing.T) {
 	})
 }
 
+func TestAValueMustFitItsColumnsSize(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(`CREATE TABLE samples (id {key}, price NUMERIC(5,2), share NUMERIC(2,2), code VARCHAR(3))`)
+		a := load(t, d, crud.Env{}, `{name: Sample, queryFields: [price], `+anyone+`}`)
+		a.gives(ann, "samples_create", `{"price":-999.99,"share":0,"code":"été"}`, `{"data":{"id":1,"price":"-999.99","share":"0.00","code":"été"}}`)
+		a.refuses(ann, "samples_create", `{"price":1e3}`, fault.InvalidArguments, "price: must have at most 3 digits before")
+		a.refuses(ann, "samples_update", `{"id":1,"share":1}`, fault.InvalidArguments, "share: must have at most 0 digits before")
+		a.refuses(ann, "samples_update", `{"id":1,"code":"four"}`, fault.InvalidArguments, "code: must have at most 3 characters")
+		a.finds(ann, "samples_list", `{"price":{"$lt":1e6}}`, "1")
+	})
+}
+
 func TestViews(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
 		d.Script(tasksSQL + `CREATE VIEW ranks AS SELECT rank, tags, done FROM tasks; CREATE VIEW owners AS SELECT owner_id, rank + 1 AS next FROM tasks;`)

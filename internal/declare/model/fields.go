@@ -25,6 +25,9 @@ func columnsOf(table *db.Table, key []string) Columns {
 		if stored.MaxLength > 0 && field.Type == input.String {
 			field.MaxLength = &stored.MaxLength
 		}
+		if stored.Precision > 0 {
+			field.WholeDigits = new(max(stored.Precision-stored.Type.Scale, 0))
+		}
 		columns[i] = &Column{Column: stored, Alias: alias, Clearable: !needed}
 		columns[i].setInput(field)
 	}
