@@ -29,6 +29,8 @@ func TestTheManualsDesk(t *testing.T) {
 		ines := k.start(`{"object": "1", "channel": "chat"}`)
 		ines.Expect("get_context", `{}`, `{"name":"Ines","orders":2}`)
 		ines.Expect("my_orders", `{}`, inesOrders)
+		k.grant("service:support-desk", "operation:issuer", "reorder")
+		expectText(t, ines.Call("reorder", `{"request_key": "a", "number": "I-3"}`), `"kind":"accepted".*"number":"I-3"`)
 		k.revoke("service:support-desk", "store:supportIssuer", "1")
 		ines.Refused(fault.Forbidden, "my_orders", `{}`)
 	})
