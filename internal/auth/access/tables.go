@@ -87,7 +87,7 @@ func (r *Resource) linkParent(findings *lint.Findings) {
 	}
 	if r.up.Columns != nil && r.Table.Kind == db.PlainTable &&
 		!slices.ContainsFunc(r.Table.Indexes, func(index []string) bool { return len(index) > 0 && slices.Contains(r.up.Columns, index[0]) }) {
-		findings.Warnf(name.Pos, codeNoIndex, "no index of %s starts with %s, so a grant on a %s reads the whole table", r.Table.Name, r.up.Columns[0], name.Value).
+		findings.Warnf(name.Pos, codeNoIndex, "no index of %s starts with %s, so a grant on one %s reads the whole table", r.Table.Name, r.up.Columns[0], name.Value).
 			Hintf("create an index on %s (%s)", r.Table.Name, strings.Join(r.up.Columns, ", "))
 	}
 }

@@ -116,7 +116,8 @@ func (t *Terms) AddOperation(id, roleName string, pos lint.Pos, findings *lint.F
 	case operation == nil:
 		return caller.Holding{}
 	case role == nil || !role.carries[needed]:
-		findings.Errorf(pos, codeCannotIssue, "a session uses this tool through a role %s that carries %s, and access.yml has none", roleName, needed)
+		findings.Errorf(pos, codeCannotIssue, "a session uses this tool through a role %s that carries %s, and access.yml has none", roleName, needed).
+			Hintf("add `%s: {permissions: [%s], sessions: true}`, and a role in the service's ceiling that can issue it", roleName, needed)
 	default:
 		t.checkIssuable(role, pos, findings)
 		t.operations[id] = role

@@ -50,7 +50,10 @@ func (p *Policies) Named(name lint.Text, findings *lint.Findings) *Rule {
 	if p != nil && p.rules[name.Value] != nil {
 		return p.rules[name.Value]
 	}
-	findings.Errorf(name.Pos, codeUnknownPolicy, "there is no policy %q", name.Value).Suggest(name.Value, p.Names())
+	finding := findings.Errorf(name.Pos, codeUnknownPolicy, "there is no policy %q", name.Value)
+	if finding.Suggest(name.Value, p.Names()); len(p.Names()) == 0 {
+		finding.Hintf("declare it in tranquil.yml, as in `policies: {%s: {role: ROLE}}`", name.Value)
+	}
 	return nil
 }
 

@@ -36,7 +36,7 @@ func (d *desk) bindArgument(o *offer, name lint.Text) {
 	case !field.Required:
 		d.findings.Errorf(name.Pos, codeBadBind, "a bound argument must be required, and %s is not", name.Value).Hintf("give it `required: true`")
 	case !takesKeys(field, object.Key):
-		d.findings.Errorf(name.Pos, codeBadBind, "%s is of type %s, and cannot take the key of a %s, which is %s", name.Value, field.Type, object.Name, object.Key.Type.Kind)
+		d.findings.Errorf(name.Pos, codeBadBind, "%s is of type %s, and cannot take the key of %s, which is %s", name.Value, field.Type, object.Name, object.Key.Type.Kind)
 	case d.isEarly(o):
 		d.findings.Errorf(name.Pos, codeTooEarly, "%s binds the session's object, and so cannot be used before verification", o.Name)
 	}

@@ -66,7 +66,7 @@ func (d *desk) checkTyped(o *offer, field *input.Field, path string) {
 func (d *desk) checkPasses(o *offer) {
 	switch {
 	case o.model != nil && d.neverReads(o.model, o.method):
-		d.findings.Errorf(o.pos, codeNeverPasses, "no session of %s can ever %s a %s", d.name, o.method, o.model.Name).Hintf("%s", d.howToRead(o.model))
+		d.findings.Errorf(o.pos, codeNeverPasses, "no session of %s can ever %s any %s", d.name, o.method, o.model.Name).Hintf("%s", d.howToRead(o.model))
 	case o.security != nil && o.security.Policy != nil &&
 		!d.someSession(func(who *caller.Caller) bool { return !o.security.Policy.For(who).IsDeny() }, o.security.Policy):
 		d.findings.Errorf(o.pos, codeNeverPasses, "no session can pass the policy %s, which %s needs", o.security.PolicyName, o.Name).
@@ -127,7 +127,7 @@ func (d *desk) howToRead(policy *guard.Policy) string {
 	case policy.Directory:
 		return "a session never reads the directory"
 	case policy.Tenant != nil && d.all.Tenant == "":
-		return "a session's tenant is that of its object, and a " + d.terms.Role.On.Name + " has none"
+		return "a session's tenant is that of its object, and " + d.terms.Role.On.Name + " has none"
 	case policy.Sessions == nil && resource != nil:
 		return "let one of the session's roles, at or above " + resource.Name + ", carry " + resource.Name + ":read"
 	default:

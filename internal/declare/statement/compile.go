@@ -59,7 +59,7 @@ func (s Site) reportWrite(pos lint.Pos, findings *lint.Findings) {
 		code = codeSourceWrites
 	}
 	findings.Errorf(pos, code, "a source only reads, but this one writes, locks or is not a query").
-		Hintf("a write belongs in the steps of a command-json tool or an operation")
+		Hintf("a write belongs in a tool's or an operation's `steps: [{id: NAME, sql: …}]`")
 }
 
 // Compile checks a block against the database. It returns nil after an error.
