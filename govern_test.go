@@ -13,23 +13,33 @@ import (
 
 type verdict struct{ Name, Mode, Hash string }
 
-// governed is what `govern` says of one action.
-func (w *world) governed(name string, more files, additions ...tranquil.Addition) verdict {
-	w.Helper()
-	dir := w.TempDir()
+func (w *world) folder(more files) (dir string) {
+	dir = w.TempDir()
 	w.must(os.CopyFS(dir, w.config(more).Files))
-	report, err := os.Create(filepath.Join(dir, "report.json"))
+	return dir
+}
+
+// govern gives what the command prints.
+func (w *world) govern(additions []tranquil.Addition, flags ...string) string {
+	w.Helper()
+	report, err := os.Create(filepath.Join(w.TempDir(), "report"))
 	w.must(err)
 	defer report.Close()
 	defer func(args []string, out *os.File) { os.Args, os.Stdout = args, out }(os.Args, os.Stdout)
-	os.Args, os.Stdout = []string{"tranquil", "govern", "--json", "--app", dir}, report
+	os.Args, os.Stdout = append([]string{"tranquil", "govern"}, flags...), report
 	w.Setenv("DATABASE_URL", w.db.URL)
 	tranquil.Main(append(additions, bySubject)...)
-
 	text, err := os.ReadFile(report.Name())
 	w.must(err)
+	return string(text)
+}
+
+// governed is what `govern` says of one action.
+func (w *world) governed(name string, more files, additions ...tranquil.Addition) verdict {
+	w.Helper()
+	text := w.govern(additions, "--json", "--app", w.folder(more))
 	var said struct{ Actions []verdict }
-	w.must(json.Unmarshal(text, &said))
+	w.must(json.Unmarshal([]byte(text), &said))
 	for _, action := range said.Actions {
 		if action.Name == name {
 			return action
@@ -98,5 +108,15 @@ func TestAPublicWriteIsAdvancedWhateverAFunctionSaysToday(t *testing.T) {
 			tranquil.WriteTool(tranquil.Tool{Name: "sign", Description: "Signs.", Public: true, Policy: "open"},
 				func(context.Context, tranquil.Tx, none) (none, error) { return none{}, nil }),
 		).Mode, "advanced")
+	})
+}
+
+func TestTheOtherCopyGetsTheAdditionsThatFitIt(t *testing.T) {
+	additions := []tranquil.Addition{tranquil.Hook("Event", tranquil.Hooks{}), writes("anything", func(context.Context, tranquil.Tx) error { return nil })}
+	eachWorld(t, func(w *world) {
+		events := files{"models/event.yml": "permissions: {read: IsAdmin}"}
+		app := w.folder(events)
+		w.holds(w.govern(additions, "--app", app, "--against", w.folder(events), "--json"), `"opened":[],"closed":[],"rules":[],"modes":[]`)
+		w.holds(w.govern(additions, "--app", app, "--against", w.folder(nil)), "tool anything at /mcp", "model Event permissions.read")
 	})
 }

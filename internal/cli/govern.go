@@ -11,6 +11,8 @@ import (
 
 	"github.com/tranquil/tranquil/internal/app"
 	"github.com/tranquil/tranquil/internal/author/govern"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/declare/custom"
 	"github.com/tranquil/tranquil/internal/lint"
 )
 
@@ -107,9 +109,9 @@ func (p *program) assess(cmd *cobra.Command) (*app.Loaded, govern.Assessment, er
 }
 
 // inspectCopy compiles another copy of the app. A fresh checkout has neither a .env nor a database
-// file, so it borrows those that it lacks.
+// file, so it borrows those that it lacks. It gets this program's Go code, unless that does not fit it.
 func (p *program) inspectCopy(cmd *cobra.Command, dir string, current *app.Loaded) (*app.Loaded, error) {
-	own, other := p.options(cmd, app.ChangeNothing).Offline(), &program{dir: dir}
+	own, other := p.options(cmd, app.ChangeNothing).Offline(), &program{dir: dir, code: p.code}
 	options := other.options(cmd, app.ChangeNothing)
 	options.LookupEnv = own.LookupEnv
 	options = options.Offline()
@@ -118,9 +120,15 @@ func (p *program) inspectCopy(cmd *cobra.Command, dir string, current *app.Loade
 	if err == nil {
 		return loaded, nil
 	}
-	options.Substitute = new(own.Database(current.Settings))
-	if loaded, err := inspect(cmd, options, new(lint.Findings)); err == nil {
-		return loaded, nil
+	borrowed := new(own.Database(current.Settings))
+	for _, instead := range []struct {
+		database *db.Options
+		code     custom.Code
+	}{{borrowed, p.code}, {nil, custom.Code{}}, {borrowed, custom.Code{}}} {
+		options.Substitute, options.Code = instead.database, instead.code
+		if loaded, err := inspect(cmd, options, new(lint.Findings)); err == nil {
+			return loaded, nil
+		}
 	}
 	other.printFindings(cmd.ErrOrStderr(), findings.List())
 	return nil, fmt.Errorf("cannot compare with %s: %w", dir, err)

@@ -102,7 +102,7 @@ func TestExpectations(t *testing.T) {
 		{list + ", expect: {absent: result.total}", "is in result.total"},
 		{list + ", expect: {absent: 'data[].title'}", "is in result.data[0].title"},
 		{list + ", expect: {absent: 'result.data.*.title'}", "is in result.data[0].title"},
-		{list + ", expect: {absent: '${nmae}'}", `no earlier step has saved "nmae"`},
+		{list + ", expect: {absent: '${typo}'}", `no earlier step has saved "typo"`},
 		{"as: {sub: ada}, http: {path: '/notes/${id}'}, expect: {status: 400}", `no earlier step has saved "id"`},
 		{"as: {sub: ada}, http: {path: /ntoes/2}, expect: {error: not_found}", "no route at /ntoes/2"},
 		{"as: {sub: ada}, http: {path: /notes/2}, expect: {error: not_found}", ""},
