@@ -153,10 +153,10 @@ func walk(v value.Value, path string, names []string, visit func(v value.Value, 
 
 // contains also looks in each string of JSON, where escapes might hide the text.
 func (a *answer) contains(text string) bool {
-	return strings.Contains(a.text, text) || "" != walk(a.json, "result", nil, func(v value.Value, _ []string) bool {
+	return strings.Contains(a.text, text) || walk(a.json, "result", nil, func(v value.Value, _ []string) bool {
 		within, _ := v.(value.Text)
 		return strings.Contains(string(within), text)
-	})
+	}) != ""
 }
 
 // everyItem takes out the usual ways to say that a path goes through a list, which it does by itself.
@@ -209,7 +209,7 @@ func failAt(pos lint.Pos, format string, args ...any) *Failure {
 func (f *Failure) with(diff []string) *Failure {
 	const most = 40
 	if f.Diff = diff; len(diff) > most {
-		f.Diff = append(diff[:most], fmt.Sprintf("… and %d more lines", len(diff)-most))
+		f.Diff = append(f.Diff[:most], fmt.Sprintf("… and %d more lines", len(diff)-most))
 	}
 	return f
 }
