@@ -69,6 +69,15 @@ func TestErrorAfterTheFirstRowsIsReported(t *testing.T) {
 	})
 }
 
+func TestAValueOfTheWrongTypeIsCalledSo(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		err := d.Engine.Query(t.Context(), db.Raw("SELECT 1 LIMIT 'many'"), ignoreRow)
+		if err == nil || fault.From(err).Message != "A value does not fit the type that the database expects." {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
 func TestAConstraintThatATriggerBreaksNamesNoField(t *testing.T) {
 	triggers := map[string]string{
 		"sqlite": "CREATE TRIGGER copy AFTER INSERT ON notes BEGIN INSERT INTO books VALUES (NULL); END",

@@ -16,6 +16,7 @@ var (
 	errBusy        = fault.New(fault.Unavailable, "The database is busy. Try again shortly.")
 	errTooLarge    = fault.New(fault.TooLarge, "A value is too large: the limit is %d MiB. Ask for less.", maxCellBytes>>20)
 	errReference   = fault.New(fault.Conflict, "The change refers to a row that does not exist, or removes one that is still referred to.")
+	errMismatch    = fault.New(fault.InvalidArguments, "A value does not fit the type that the database expects.")
 	errRefused     = fault.New(fault.InvalidArguments, "A value is not allowed by a rule of the database.")
 )
 
@@ -42,7 +43,7 @@ func (c *conn) fault(err error, target string) error {
 	case sqlite3.TOOBIG:
 		return errTooLarge.Because(err)
 	case sqlite3.MISMATCH:
-		return errRefused.Because(err)
+		return errMismatch.Because(err)
 	case sqlite3.CONSTRAINT:
 		return c.constraintFault(code, driverMessage(err), target).Because(err)
 	default:
