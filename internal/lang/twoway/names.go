@@ -2,9 +2,11 @@ package twoway
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/tranquil/tranquil/internal/lang/expr"
+	"github.com/tranquil/tranquil/internal/lang/sqltext"
 	"github.com/tranquil/tranquil/internal/lint"
 	"github.com/tranquil/tranquil/internal/value"
 )
@@ -55,6 +57,19 @@ func (p *parser) inputs() value.Type {
 
 func (p *parser) knownNames() []string {
 	return slices.Concat(value.ObjectOf(p.variables...).FieldNames(), slices.Sorted(maps.Keys(p.scope.Params)), p.inputs().FieldNames(), p.scope.Names.FieldNames())
+}
+
+// bindLike matches a bind, and what other tools write for one. Its group is the first name.
+var bindLike = regexp.MustCompile(`(?:/\*|\{\{|[$#]\{)\s*([\w-]+)[\w.]*\s*(?:\*/|\}\}?)`)
+
+// warnOfQuotedBinds finds LIKE '%/* name */%' and its kin, which would run and match nothing.
+func (p *parser) warnOfQuotedBinds(quoted sqltext.Token) {
+	for _, at := range bindLike.FindAllStringSubmatchIndex(quoted.Text, -1) {
+		if name := quoted.Text[at[2]:at[3]]; slices.Contains(p.knownNames(), name) {
+			p.findings.Warnf(p.source.At(quoted.Offset+at[0]), codeQuotedBind, "%s is inside a string, so it binds nothing", quoted.Text[at[0]:at[1]]).
+				Hintf("bind outside the quotes, as in '%%' || /* name */ 'a' || '%%'")
+		}
+	}
 }
 
 func (p *parser) isReserved(n expr.Node) bool {

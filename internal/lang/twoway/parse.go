@@ -71,6 +71,8 @@ func (p *parser) checkTokens() {
 			return
 		case isPlaceholder(token, last):
 			p.errorf(token.Offset, codePlaceholder, "%s binds nothing", token.Text).Hintf("write a bind as /* name */ and a dummy value")
+		case token.Kind == sqltext.String:
+			p.warnOfQuotedBinds(token)
 		}
 		last = token
 	}

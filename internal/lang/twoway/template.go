@@ -18,6 +18,7 @@ const (
 	codeDummy       lint.Code = "TQL-SQL-1004" // a bind has no dummy value, or one that does not fit its place
 	codeUnknownName lint.Code = "TQL-SQL-1005" // a bind or directive uses a name that is not declared
 	codePaste       lint.Code = "TQL-SQL-1006" // something other than an enum input is pasted, or a label is not a piece of SQL
+	codeQuotedBind  lint.Code = "TQL-SQL-1007" // (warning) a string holds what looks like a bind, which binds nothing there
 )
 
 // Scope is what a statement can bind.

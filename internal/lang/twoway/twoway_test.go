@@ -86,6 +86,20 @@ func TestRunsOnEachEngine(t *testing.T) {
 	})
 }
 
+func TestWarnsOfABindInsideAString(t *testing.T) {
+	for sql, want := range map[string]string{
+		"SELECT word LIKE '%/* word */%'": "q.sql:1:20: warning TQL-SQL-1007 /* word */ is inside",
+		"SELECT '{{ word }}'":             "q.sql:1:9: warning TQL-SQL-1007 {{ word }} is inside",
+		"SELECT '${tenant.id}'":           "q.sql:1:9: warning TQL-SQL-1007 ${tenant.id} is inside",
+		"SELECT '/* other */ {{1}} {n}'":  "",
+	} {
+		template, findings := parse(sql, postgresSyntax)
+		if template == nil || !strings.HasPrefix(findings, want) || want == "" && findings != "" {
+			t.Errorf("%s gave %q, want %q", sql, findings, want)
+		}
+	}
+}
+
 func TestRefuses(t *testing.T) {
 	for sql, want := range map[string]string{
 		"-- nothing":                           "1:1: error TQL-SQL-1002",
