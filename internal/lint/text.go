@@ -23,6 +23,8 @@ func (p Pos) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.
 type Text struct {
 	Value string
 	Pos   Pos
+	// Folded says that YAML reads the text's line ends as spaces.
+	Folded bool
 }
 
 // IsSet reports whether the author wrote the text at all.

@@ -58,7 +58,7 @@ func (d *decoder) admits(node *yaml.Node, t reflect.Type, under key) bool {
 	case isNull(node):
 		d.findings.Errorf(d.pos(node), codeWrongValue, "%s has no value", under.name).Hintf("give it %s, or remove it", formsOf(t))
 	case !takes(t, node.Kind):
-		d.findings.Errorf(d.pos(node), codeWrongValue, "%s takes %s, not %s", under.name, formsOf(t), nodeKindNames[node.Kind])
+		d.findings.Errorf(d.pos(node), codeWrongValue, "%s takes %s, not %s", under.name, formsOf(t), nodeKindNames[node.Kind]).Hintf("%s", firstKeys(t))
 	default:
 		return true
 	}
@@ -67,11 +67,7 @@ func (d *decoder) admits(node *yaml.Node, t reflect.Type, under key) bool {
 
 // startsWithBang finds the bare tag in `! IsAdmin`, of which the parser keeps no trace.
 func (d *decoder) startsWithBang(node *yaml.Node) bool {
-	if node.Kind != yaml.ScalarNode || node.Line < 1 || node.Line > len(d.lines) {
-		return false
-	}
-	line := []rune(d.lines[node.Line-1])
-	return node.Column <= len(line) && line[node.Column-1] == '!' && node.Style&yaml.TaggedStyle == 0
+	return node.Kind == yaml.ScalarNode && node.Style&yaml.TaggedStyle == 0 && strings.HasPrefix(d.lineFrom(node), "!")
 }
 
 func (d *decoder) decodePlain(node *yaml.Node, target reflect.Value, under key) {
@@ -148,9 +144,12 @@ func (d *decoder) decodeStruct(node *yaml.Node, target reflect.Value) {
 			d.decode(p.value, target.FieldByIndex(keys[i].index), keys[i])
 			continue
 		}
-		d.findings.Errorf(p.key.Pos, codeUnknownKey, "unknown key %q", p.key.Value).Suggest(p.key.Value, names)
+		finding := d.findings.Errorf(p.key.Pos, codeUnknownKey, "unknown key %q", p.key.Value)
+		finding.Suggest(p.key.Value, names)
 		if meant, found := lint.Nearest(p.key.Value, names); found {
 			written[meant] = true // one finding for one slip
+		} else if node.Style&yaml.FlowStyle != 0 && isNull(p.value) {
+			finding.AsCause().Hintf("inside { }, a comma ends a value: put the whole value in quotes")
 		}
 	}
 	for _, k := range keys {

@@ -97,3 +97,21 @@ func formsOf(t reflect.Type) string {
 	}
 	return strings.Join(forms, " or ")
 }
+
+// firstKeys names a few of a struct's keys, for an author who wrote something else in its place.
+func firstKeys(t reflect.Type) string {
+	switch kind := wrapperKindOf(t); {
+	case kind == atWrapper || kind == namedWrapper:
+		return firstKeys(t.Field(0).Type)
+	case t.Kind() == reflect.Pointer:
+		return firstKeys(t.Elem())
+	case t.Kind() != reflect.Struct || t == textType || kind == eitherWrapper:
+		return ""
+	}
+	keys := keysOf(t)
+	var names []string
+	for _, k := range keys[:min(len(keys), 4)] {
+		names = append(names, k.name)
+	}
+	return "such as " + strings.Join(names, ", ")
+}

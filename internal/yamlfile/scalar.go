@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +16,7 @@ import (
 
 // text is a scalar's text, placed at its first character and not at its quote or block header.
 func (d *decoder) text(node *yaml.Node) lint.Text {
-	text := lint.Text{Value: node.Value, Pos: d.pos(node)}
+	text := lint.Text{Value: node.Value, Pos: d.pos(node), Folded: d.isFolded(node)}
 	switch {
 	case node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 && node.Line < len(d.lines):
 		first := d.lines[node.Line]
@@ -31,6 +32,34 @@ func (d *decoder) text(node *yaml.Node) lint.Text {
 		text.Value = ""
 	}
 	return text
+}
+
+var quotedOnOneLine = regexp.MustCompile(`^(?:&\S+ +)?(?:'(?:[^']|'')*'(?:$|[^'])|"(?:[^"\\]|\\.)*")`)
+
+// isFolded holds for a > block, and for any other scalar but a | block that goes on past its first line.
+func (d *decoder) isFolded(node *yaml.Node) bool {
+	switch {
+	case node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
+		return node.Style&yaml.FoldedStyle != 0
+	case node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0:
+		return !quotedOnOneLine.MatchString(d.lineFrom(node))
+	default:
+		return !strings.Contains(d.lineFrom(node), node.Value)
+	}
+}
+
+// lineFrom is a node's first line in the file, from where the node starts.
+func (d *decoder) lineFrom(node *yaml.Node) string {
+	if node.Line < 1 || node.Line > len(d.lines) {
+		return ""
+	}
+	line, column := d.lines[node.Line-1], 0
+	for offset := range line {
+		if column++; column == node.Column {
+			return line[offset:]
+		}
+	}
+	return ""
 }
 
 func (d *decoder) decodeScalar(node *yaml.Node, target reflect.Value, under key) {

@@ -86,6 +86,8 @@ func TestReportsEachMistake(t *testing.T) {
 		"name: x\non: yes":                    `on must be true or false`,
 		"name: x\ntimeout: 30":                `timeout must be a length of time`,
 		"name: x\nrole: admin":                `role takes a list or keys with values, not a single value`,
+		"{name: SELECT id, title FROM t}":     `1:19: error TQL-YAML-1002 unknown key "title FROM t" (inside { }, a comma ends a value`,
+		"just text":                           `the file takes keys with values, not a single value (such as name, mode, limit, on)`,
 		"name: !IsAdmin":                      `YAML takes the ! that starts name for a tag`,
 		"name: ! IsAdmin":                     `YAML takes the ! that starts name for a tag`,
 		"name: x\nrules:\n\ta: b":             `3:1: error TQL-YAML-1001`,

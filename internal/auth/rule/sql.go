@@ -54,7 +54,8 @@ func (c *compiler) withRowSigns(source lint.Text, syntax db.Syntax) lint.Text {
 		}
 		text.WriteString(token.Text)
 	}
-	return lint.Text{Value: text.String(), Pos: source.Pos}
+	source.Value = text.String()
+	return source
 }
 
 // prepare has the database check one form of a rule.

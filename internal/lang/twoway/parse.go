@@ -61,6 +61,10 @@ func (p *parser) checkTokens() {
 		switch {
 		case token.Kind == sqltext.Unterminated || strings.Contains(token.Text, db.Mark):
 			p.errorf(token.Offset, codeMalformed, "this string, name or comment is not closed")
+		case token.Kind == sqltext.LineComment && p.source.Folded:
+			p.errorf(token.Offset, codeFolded, "YAML joins the lines of this text, so this remark would hide the lines after it").
+				Hintf("start the text with |, or write the remark as /** … */")
+			continue
 		case token.IsBlank():
 			continue
 		case token.Is(";"):

@@ -19,6 +19,7 @@ const (
 	codeUnknownName lint.Code = "TQL-SQL-1005" // a bind or directive uses a name that is not declared
 	codePaste       lint.Code = "TQL-SQL-1006" // something other than an enum input is pasted, or a label is not a piece of SQL
 	codeQuotedBind  lint.Code = "TQL-SQL-1007" // (warning) a string holds what looks like a bind, which binds nothing there
+	codeFolded      lint.Code = "TQL-SQL-1008" // a -- remark in a text whose lines YAML joins, where it would hide the lines after it
 )
 
 // Scope is what a statement can bind.
