@@ -5,7 +5,6 @@ package cli_test
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"syscall"
 	"testing"
 
@@ -29,10 +28,7 @@ func TestWhatTheDemoPrintsWorks(t *testing.T) {
 	contains(t, call(url+"/mcp/support", session, "refund", `{"request_key":"a","number":"T-101","amount":5}`), `"kind":"accepted"`)
 	contains(t, call(url+"/mcp/support", session, "refund", `{"request_key":"b","number":"T-102","amount":149}`), `"kind":"pending_review"`)
 
-	jar := filepath.Join(t.TempDir(), "cookies")
-	overview, err := exec.Command("curl", "-sL", "-c", jar, "-d", "", link).Output()
-	must(t, err)
-	contains(t, string(overview), "Reviews for you <b>2</b>")
+	contains(t, useLink(t, link), "Reviews for you <b>2</b>")
 	contains(t, call(url+"/mcp", owner, "ops_health", "{}"), `"waiting_reviews":{"count":2,`)
 
 	demo.signal(syscall.SIGINT)

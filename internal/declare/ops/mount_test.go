@@ -46,6 +46,21 @@ func TestTheMountIsForThoseWhoPassConsolePolicy(t *testing.T) {
 	}
 }
 
+func TestANamedServerKeepsTheToolsToConsolePolicy(t *testing.T) {
+	s := apptest.Serve(t, dbtest.New(t, "sqlite"), apptest.Files{
+		"tranquil.yml":    mounted + `console: {policy: {sql: "/* principal.subject */'' = 'sam'"}}`,
+		"servers/ops.yml": "tools: {health: {query: ops_health}}",
+	})
+	if reply := s.User("sam").At("/mcp/ops").Call("health", "{}"); !strings.HasPrefix(reply, `{"status":"ok"`) {
+		t.Errorf("health: %s", reply)
+	}
+	admin := s.User("ada", "admin").At("/mcp/ops")
+	admin.Refused(fault.Forbidden, "health", "{}")
+	if _, reply := admin.RPC("resources/read", `{"uri": "ui://tranquil/ops"}`); !strings.Contains(reply, "forbidden") {
+		t.Errorf("the admin reads %s", reply)
+	}
+}
+
 func TestTheToolsTellWhatWaitsAndWhatFailed(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
 		d.Script("CREATE TABLE notes (text TEXT)")

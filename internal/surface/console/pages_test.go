@@ -64,6 +64,10 @@ func TestTheGridJudgesOthersAndShowsNoneOfTheirRows(t *testing.T) {
 	v.get("why?id=tool:sales&as=user&"+callers).expect(http.StatusOK, "Verdict allowed", "policy staff", "store_id").lacks("Ines", "T-101")
 	v.get("why?id=tool:sales&as=user&sub=bob").expect(http.StatusOK, "forbidden needs policy staff").lacks("SELECT")
 	v.get("why?id=tool:support/my_orders&as=session&"+callers).expect(http.StatusOK, "customer_id").lacks("T-101")
+	v.get("who?server=support").expect(http.StatusOK, "Unverified session",
+		"my_orders tool at /mcp/support not offered not offered not verified", "products tool at /mcp/support not offered not offered allowed")
+	v.post("grants/revoke", "principal", "service:help-desk", "role", "operation:issuer", "object", "refund-order")
+	v.get("why?id=tool:support/refund&as=session&"+callers).expect(http.StatusOK, "forbidden needs help-desk issuing operation:invoker")
 	v.get("who?server=support&object=3").expect(http.StatusForbidden, "cannot have a session", "No token You")
 	v.get("who?claims=[1]").expect(http.StatusBadRequest, "must be a JSON object")
 }

@@ -43,35 +43,7 @@ type request struct {
 	Calls                          []externalCall
 }
 
-type requester struct {
-	User, Tenant, Service, Server, Object string
-	// ActsFor words a session's object.
-	ActsFor string `json:"-"`
-}
-
-// objectOf words the object of a server's session. The server may be gone since.
-func (c *console) objectOf(server, key string) string {
-	switch issuer := c.Sessions.Issuer(server); {
-	case key == "":
-		return "nobody yet"
-	case issuer == nil:
-		return key
-	default:
-		return issuer.Resource() + " " + key
-	}
-}
-
-func (c *console) nameRequester(r *request) {
-	r.Requester.ActsFor = c.objectOf(r.Requester.Server, r.Requester.Object)
-}
-
-func (v *visit) fetchRequests(path string, a *action.Action) (list[request], error) {
-	requests, err := fetchList[request](v, path, a)
-	for i := range requests.Items {
-		v.nameRequester(&requests.Items[i])
-	}
-	return requests, err
-}
+type requester struct{ User, Tenant, Service, Server, Resource, Object string }
 
 type externalCall struct {
 	ID, Operation, Integration, Delivery, Publication, Cause string
@@ -104,7 +76,7 @@ func (v *visit) reviewList() (*page, error) {
 	if v.Operations != nil && !v.seesReviews() {
 		return nil, v.refuse(fault.Denied("the right to review an operation"))
 	}
-	waiting, err := v.fetchRequests("reviews", v.reviews.list)
+	waiting, err := fetchList[request](v, "reviews", v.reviews.list)
 	return &page{template: "reviews", section: "reviews", Title: "Reviews", Data: waiting}, err
 }
 
@@ -121,7 +93,6 @@ func (v *visit) review() (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	v.nameRequester(&held)
 	data := reviewData{request: held}
 	if op := v.Operations.Find(held.Operation); op != nil {
 		data.Description = op.Tool.Description
@@ -149,7 +120,7 @@ func (v *visit) reject() (*page, error) {
 }
 
 func (v *visit) requestList() (*page, error) {
-	requests, err := v.fetchRequests("requests", v.Desk.ListRequests)
+	requests, err := fetchList[request](v, "requests", v.Desk.ListRequests)
 	return &page{template: "requests", section: "requests", Title: "Requests", Data: requests}, err
 }
 

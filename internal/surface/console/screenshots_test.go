@@ -13,14 +13,17 @@ import (
 	"github.com/tranquil/tranquil/internal/db/dbtest"
 )
 
-// check sees that the page fits a phone, that each control has a label, and that focus shows. If TRANQUIL_SCREENSHOTS
+// check sees that the page fits the screen, that each control has a label, and that focus shows. If TRANQUIL_SCREENSHOTS
 // names a folder, it also saves the page there in both themes and at both widths.
 func (b browser) check(name string) {
 	b.t.Helper()
 	b.photograph(name+"-wide", 1280)
 	b.photograph(name+"-phone", 375)
-	if b.eval("document.documentElement.scrollWidth > innerWidth") != "false" {
-		b.t.Errorf("%s is wider than a phone", name)
+	for _, width := range []int64{375, 880, 1140} { // a phone, and the narrowest with tables and with the menu at the side
+		must(b.t, chromedp.Do(b.tab, chromedp.EmulateViewport(width, 720)))
+		if b.eval("document.documentElement.scrollWidth > innerWidth") != "false" {
+			b.t.Errorf("%s is wider than %d pixels", name, width)
+		}
 	}
 	const unlabelled = `[...document.querySelectorAll("input:not([type=hidden]), select, textarea")].filter(e => !e.labels.length && !e.ariaLabel).map(e => e.name)`
 	if names := b.eval(unlabelled); names != "" {
@@ -35,11 +38,11 @@ func (b browser) check(name string) {
 }
 
 func (b browser) photograph(name string, width int64) {
-	must(b.t, chromedp.Do(b.tab, chromedp.EmulateViewport(width, 720)))
 	folder := os.Getenv("TRANQUIL_SCREENSHOTS")
 	if folder == "" {
 		return
 	}
+	must(b.t, chromedp.Do(b.tab, chromedp.EmulateViewport(width, 720)))
 	for _, theme := range []string{"dark", "light"} {
 		_, err := chromedp.Call(b.tab, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}}})
 		must(b.t, err)
@@ -64,6 +67,8 @@ func TestEveryPageFitsAPhone(t *testing.T) {
 	b := browse(t, tab, s.site)
 	b.checkAll("", map[string]string{"sign-in": "sign-in", "link": "link?code=x"})
 	b.signIn(s.Owner)
+	b.keys(kb.Tab)
+	b.check("skip")
 	b.checkAll("empty-", lists)
 	b.checkAll("empty-", map[string]string{"findings": "findings", "catalog": "catalog?q=zzz", "who": "who?q=zzz", "sessions": "sessions?after=zzz", "grants": "grants?holder=user:zoe", "error": "nothing"})
 

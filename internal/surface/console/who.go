@@ -41,7 +41,11 @@ func (v *visit) personas() (all []persona, err error) {
 		if err != nil {
 			return all, err
 		}
-		all = append(all, persona{"session", "Session for " + v.objectOf(v.field("server"), v.field("object")), who})
+		label := "Unverified session"
+		if object := v.field("object"); object != "" {
+			label = "Session for " + v.Sessions.Issuer(v.field("server")).Resource() + " " + object
+		}
+		all = append(all, persona{"session", label, who})
 	}
 	return all, nil
 }
@@ -127,6 +131,14 @@ func judge(o *offer, who *caller.Caller) verdict {
 		return verdict{Word: string(refusal.Code), Reason: "needs " + refusal.Missing}
 	}
 	return verdict{Word: "allowed", Reason: o.Facts.Access}
+}
+
+// SessionServer names the server whose sessions alone can call the offer, if there is one.
+func (o *offer) SessionServer() string {
+	if o.server != nil && o.Closed != "" {
+		return o.server.Name
+	}
+	return ""
 }
 
 // description is the part of the address that describes callers.
