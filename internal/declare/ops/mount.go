@@ -41,7 +41,7 @@ func (d *Desk) mounted(pos lint.Pos) []*action.Action {
 	list := func(name, description string, run run) *action.Action {
 		return d.endpoint(action.Action{Name: name, Description: description, ViewURI: "table"}, run, pageFields...)
 	}
-	tools := []*action.Action{
+	actions := []*action.Action{
 		d.endpoint(action.Action{
 			Name: "ops_health", ViewURI: overviewURI,
 			Description: "Tell whether the app's database answers, and count its waiting reviews, failed calls and live sessions. Start here.",
@@ -50,10 +50,10 @@ func (d *Desk) mounted(pos lint.Pos) []*action.Action {
 		list("ops_failed_calls", "List the calls to other systems that have gone wrong, oldest first. One that has a due_at will be tried again; the others wait for a person.", d.failedCalls),
 		list("ops_live_sessions", "List the sessions whose tokens still work. One that is refused has lost its role.", d.listSessions),
 	}
-	for _, tool := range tools {
+	for _, tool := range actions {
 		tool.Kind = action.Tool
 	}
-	actions := append(tools, d.overview())
+	actions = append(actions, d.overview())
 	for _, a := range actions {
 		a.Pos, a.ReadOnly, a.Idempotent = pos, true, true
 	}
