@@ -23,10 +23,8 @@ var Part = own.Part{Name: "requests", Versions: [][]string{{
 		review TEXT NOT NULL, held TEXT, reviewer TEXT, reason TEXT, created_at BIGINT NOT NULL, settled_at BIGINT)`,
 	"CREATE INDEX tranquil_requests_session ON tranquil_requests (session_id, invocation_id) WHERE session_id IS NOT NULL",
 	"CREATE INDEX tranquil_requests_pending ON tranquil_requests (invocation_id) WHERE review = 'pending'",
-}, {
 	"CREATE TABLE tranquil_replays (invocation_id TEXT NOT NULL, session_id TEXT NOT NULL, PRIMARY KEY (invocation_id, session_id))",
 	"CREATE INDEX tranquil_replays_session ON tranquil_replays (session_id)",
-}, {
 	"CREATE INDEX tranquil_requests_tenant ON tranquil_requests (tenant, invocation_id) WHERE tenant <> ''",
 }}}
 

@@ -1,13 +1,13 @@
--- note console cookie: OG25NUN36Q2ELNSEITYIE2CLTS
--- note idempotency key: inv_06637ce72a2f17cc1a2fc20ac758701137-pay
--- note mcp session: M6HONH5S7FODU4SCU5JCHB6VW6
--- note receipt: {"kind":"accepted","invocation_id":"inv_06637ce72a2f17cc1a2fc20ac758701137","accepted_revision":"1","result":{"refund":1}}
--- note replaying session: VVVLPQRRSVYZDCO7RVN5EN2HQM
--- note review: inv_06637ce72a64778ec09d578bbb103bc483
--- note service key: tqk_3LMJ6TGJMUQ4NICBT7CDREGDP5
--- note session: M4LTJZXCYQTVXFSVCGRVPAGYDS
--- note session token: tqs_L46WL5HNEO2JRS6OIH3QKUC7ED
--- note written at: 1798237965674
+-- note console cookie: CO5BPH4LCEG46FASEF54YDG4EM
+-- note idempotency key: inv_066385cc7daeaa2362d784020e6e7a0efa-pay
+-- note mcp session: RERF2D3VATERGDHHIMAWWP65JS
+-- note receipt: {"kind":"accepted","invocation_id":"inv_066385cc7daeaa2362d784020e6e7a0efa","accepted_revision":"1","result":{"refund":1}}
+-- note replaying session: D656MUFOXPTTPPI42FY43UVKPI
+-- note review: inv_066385cc7e12d6fdfa9989973fb23d70d7
+-- note service key: tqk_LIOHOKEJFGJRB3NU4WGNOFLDQY
+-- note session: OLXLT7HL2I6JBLFV3DNCYDQL7O
+-- note session token: tqs_PTD5LUAXV5NDPI2CB24EWIP37J
+-- note written at: 1798276172879
 -- +goose Up
 CREATE TABLE products (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -93,10 +93,9 @@ CREATE TABLE tranquil_requests (
 		review TEXT NOT NULL, held TEXT, reviewer TEXT, reason TEXT, created_at BIGINT NOT NULL, settled_at BIGINT);
 CREATE INDEX tranquil_requests_session ON tranquil_requests (session_id, invocation_id) WHERE session_id IS NOT NULL;
 CREATE INDEX tranquil_requests_pending ON tranquil_requests (invocation_id) WHERE review = 'pending';
--- end
--- begin requests 2
 CREATE TABLE tranquil_replays (invocation_id TEXT NOT NULL, session_id TEXT NOT NULL, PRIMARY KEY (invocation_id, session_id));
 CREATE INDEX tranquil_replays_session ON tranquil_replays (session_id);
+CREATE INDEX tranquil_requests_tenant ON tranquil_requests (tenant, invocation_id) WHERE tenant <> '';
 -- end
 -- begin calls 1
 CREATE TABLE tranquil_calls (
@@ -116,30 +115,30 @@ CREATE INDEX tranquil_mcp_sessions_used_at ON tranquil_mcp_sessions (used_at);
 -- begin console 1
 CREATE TABLE tranquil_sign_ins (secret_hash TEXT NOT NULL PRIMARY KEY, kind TEXT NOT NULL, proof TEXT NOT NULL, expires_at BIGINT NOT NULL);
 -- end
-INSERT INTO tranquil_calls VALUES ('inv_06637ce72a2f17cc1a2fc20ac758701137', 'pay', 0, 'refund-order', '', 'payments', '/refunds', '{"amount":"5.00"}', '{"format":1,"members":[{"n":"caller","t":"object","c":[{"n":"service","t":"text"},{"n":"tenant","t":"text"},{"n":"via","t":"text","v":"mcp"},{"n":"locale","t":"text","v":"en"},{"n":"session","t":"object","c":[{"n":"id","t":"text","v":"M4LTJZXCYQTVXFSVCGRVPAGYDS"},{"n":"server","t":"text","v":"support"},{"n":"service","t":"text","v":"help-desk"},{"n":"object","t":"int","v":"1"},{"n":"channel","t":"text"}]}]},{"n":"params","t":"object","c":[{"n":"customer","t":"int","v":"1"},{"n":"number","t":"text","v":"T-101"},{"n":"amount","t":"decimal","v":"5.00"}]},{"n":"sources","t":"object"},{"n":"steps","t":"object","c":[{"n":"refund","t":"object","c":[{"n":"affectedRows","t":"int","v":"1"},{"n":"row","t":"object","c":[{"n":"id","t":"int","v":"1"},{"n":"order_id","t":"int","v":"1"},{"n":"amount","t":"decimal","v":"5.00"},{"n":"payment"}]}]}]},{"n":"queuedAt","t":"int","v":"1798237965665465"}]}', '19daba8da29577c8105c228de98c18d8f16288de089a04c47e258609774c8f35', 'queued', 'pending', NULL, NULL, 0, 0, NULL, 1798237965665, 0, 1798237965665);
+INSERT INTO tranquil_calls VALUES ('inv_066385cc7daeaa2362d784020e6e7a0efa', 'pay', 0, 'refund-order', '', 'payments', '/refunds', '{"amount":"5.00"}', '{"format":1,"members":[{"n":"caller","t":"object","c":[{"n":"service","t":"text"},{"n":"tenant","t":"text"},{"n":"via","t":"text","v":"mcp"},{"n":"locale","t":"text","v":"en"},{"n":"session","t":"object","c":[{"n":"id","t":"text","v":"OLXLT7HL2I6JBLFV3DNCYDQL7O"},{"n":"server","t":"text","v":"support"},{"n":"service","t":"text","v":"help-desk"},{"n":"object","t":"int","v":"1"},{"n":"channel","t":"text"}]}]},{"n":"params","t":"object","c":[{"n":"customer","t":"int","v":"1"},{"n":"number","t":"text","v":"T-101"},{"n":"amount","t":"decimal","v":"5.00"}]},{"n":"sources","t":"object"},{"n":"steps","t":"object","c":[{"n":"refund","t":"object","c":[{"n":"affectedRows","t":"int","v":"1"},{"n":"row","t":"object","c":[{"n":"id","t":"int","v":"1"},{"n":"order_id","t":"int","v":"1"},{"n":"amount","t":"decimal","v":"5.00"},{"n":"payment"}]}]}]},{"n":"queuedAt","t":"int","v":"1798276172876427"}]}', '19daba8da29577c8105c228de98c18d8f16288de089a04c47e258609774c8f35', 'queued', 'pending', NULL, NULL, 0, 0, NULL, 1798276172876, 0, 1798276172876);
 INSERT INTO tranquil_format VALUES ('access', 1);
-INSERT INTO tranquil_format VALUES ('requests', 2);
+INSERT INTO tranquil_format VALUES ('requests', 1);
 INSERT INTO tranquil_format VALUES ('calls', 1);
 INSERT INTO tranquil_format VALUES ('sessions', 1);
 INSERT INTO tranquil_format VALUES ('rates', 1);
 INSERT INTO tranquil_format VALUES ('console', 1);
 INSERT INTO tranquil_format VALUES ('mcp_sessions', 1);
-INSERT INTO tranquil_grants VALUES ('user:olga', 'root:owner', '', 'root', 1798237965644, 1798241565644);
-INSERT INTO tranquil_grants VALUES ('user:carl', 'store:clerk', '1', 'store', 1798237965644, 1798241565644);
-INSERT INTO tranquil_grants VALUES ('service:help-desk', 'store:host', '1', 'store', 1798237965645, 1798241565645);
-INSERT INTO tranquil_grants VALUES ('service:help-desk', 'operation:issuer', 'refund-order', 'operation', 1798237965645, 1798241565645);
-INSERT INTO tranquil_mcp_sessions VALUES ('d4e92ae7fe104e4c0fdccff844236966a73683cbbeacec4233fb7aa33e7877b5', 'support', 1798237965652);
-INSERT INTO tranquil_migrations VALUES (1, 0, 1, '2026-12-25T22:32:45');
-INSERT INTO tranquil_migrations VALUES (2, 1, 1, '2026-12-25T22:32:45');
-INSERT INTO tranquil_migrations VALUES (3, 2, 1, '2026-12-25T22:32:45');
-INSERT INTO tranquil_migrations VALUES (4, 3, 1, '2026-12-25T22:32:45');
-INSERT INTO tranquil_rates VALUES ('support', 'session:M4LTJZXCYQTVXFSVCGRVPAGYDS', 1798238025659, 2);
-INSERT INTO tranquil_rates VALUES ('support', 'session:VVVLPQRRSVYZDCO7RVN5EN2HQM', 1798238025672, 1);
-INSERT INTO tranquil_replays VALUES ('inv_06637ce72a2f17cc1a2fc20ac758701137', 'VVVLPQRRSVYZDCO7RVN5EN2HQM');
-INSERT INTO tranquil_requests VALUES (1, 'inv_06637ce72a2f17cc1a2fc20ac758701137', 'af241939cd670ef015128b652bee6ec1e1955e6542d7738da6f5b2d70f0af134', 'refund-order', '{"service":"help-desk","server":"support","resource":"customer","object":"1"}', 'small', '3b7258b8d6aa8de25d0ecf54d493890542720dafd262a5ee3a51ba56aafa095c', '', 'M4LTJZXCYQTVXFSVCGRVPAGYDS', '{"refund":1}', 'none', NULL, NULL, NULL, 1798237965659, 1798237965665);
-INSERT INTO tranquil_requests VALUES (2, 'inv_06637ce72a64778ec09d578bbb103bc483', '6a27a2a3d0606225bee7e7ba4fe994c8e9060170c94f5033d7288f66778039bd', 'refund-order', '{"service":"help-desk","server":"support","resource":"customer","object":"1"}', 'large', '3f2774771ea1bbc5ba247e409fa4cfb3158d2a6c26bf20a5690195b8bdfa8ce4', '', 'M4LTJZXCYQTVXFSVCGRVPAGYDS', NULL, 'pending', '{"format":1,"members":[{"n":"requester","t":"object","c":[{"n":"service","t":"text"},{"n":"tenant","t":"text"},{"n":"via","t":"text","v":"mcp"},{"n":"locale","t":"text","v":"en"},{"n":"session","t":"object","c":[{"n":"id","t":"text","v":"M4LTJZXCYQTVXFSVCGRVPAGYDS"},{"n":"server","t":"text","v":"support"},{"n":"service","t":"text","v":"help-desk"},{"n":"object","t":"int","v":"1"},{"n":"channel","t":"text"}]}]},{"n":"params","t":"object","c":[{"n":"customer","t":"int","v":"1"},{"n":"number","t":"text","v":"T-102"},{"n":"amount","t":"decimal","v":"120.00"}]},{"n":"sent","t":"object","c":[{"n":"number","t":"text","v":"T-102"},{"n":"amount","t":"text","v":"120.00"},{"n":"request_key","t":"text","v":"large"}]},{"n":"version","t":"text","v":"f04827042614995c2b8a0ace0ad6cc66640609b0510f1a26f5dc9084b161f3f0"},{"n":"resource","t":"text","v":"customer"},{"n":"target","t":"int","v":"1"}]}', NULL, NULL, 1798237965673, NULL);
-INSERT INTO tranquil_service_keys VALUES ('979e2d3afda397d3163bbe8b17ed31f2825c2046789cf51cd3695313e42bbdd2', '979e2d3afda3', 'help-desk', 1798237965645);
-INSERT INTO tranquil_sessions VALUES ('M4LTJZXCYQTVXFSVCGRVPAGYDS', '2858ec8a6f3c5618332102fdf7d04eda212df1903f390cf2d7a840b8ddfdd655', 'support', 'help-desk', 'customer', '1', '', '{"my_orders":"c64e4383dec2aafb9551b66338eed33d","products":"fa21b674decf5309a7bc9a7616601c0d","refund":"ea13284fe590cbcbc9eafd938b50cd88","refund_status":"68efcdb1f48ddc3be69abcfbfb6ff73e"}', 1798237965646, 1798239765646, NULL);
-INSERT INTO tranquil_sessions VALUES ('VVVLPQRRSVYZDCO7RVN5EN2HQM', '7400efa077296fb6dde291649852f622b86a4ceda894699c4604f3d577f62f13', 'support', 'help-desk', 'customer', '1', '', '{"my_orders":"c64e4383dec2aafb9551b66338eed33d","products":"fa21b674decf5309a7bc9a7616601c0d","refund":"ea13284fe590cbcbc9eafd938b50cd88","refund_status":"68efcdb1f48ddc3be69abcfbfb6ff73e"}', 1798237965671, 1798239765671, NULL);
-INSERT INTO tranquil_sign_ins VALUES ('55844970ff192a49f869d598cbf0a198911879f7cd4d890da9c19845d80f39c9', 'sign-in', 'SwZHbQCuZaK4a9WmI//qH7UqQ4tJ/QGwwVDGv17TslYxuLnMXIT2X64y/eCS3cL4U8Sy5Rnu/gU+2vgPSXMXEUtVnrpQTtvs3jkZ+neUkJjkNamV43w34myMCtdLyxky5/l20Z0i1fcmT1xdjbMWGtgMSWJaSQ==', 1798241565659);
+INSERT INTO tranquil_grants VALUES ('user:olga', 'root:owner', '', 'root', 1798276172843, 1798279772843);
+INSERT INTO tranquil_grants VALUES ('user:carl', 'store:clerk', '1', 'store', 1798276172843, 1798279772843);
+INSERT INTO tranquil_grants VALUES ('service:help-desk', 'store:host', '1', 'store', 1798276172844, 1798279772844);
+INSERT INTO tranquil_grants VALUES ('service:help-desk', 'operation:issuer', 'refund-order', 'operation', 1798276172844, 1798279772844);
+INSERT INTO tranquil_mcp_sessions VALUES ('e86aa215e48d43f4969ef01a71554f4a463b3e5ee5c6b8e104024b74abb3a34f', 'support', 1798276172848);
+INSERT INTO tranquil_migrations VALUES (1, 0, 1, '2026-12-26T09:09:32');
+INSERT INTO tranquil_migrations VALUES (2, 1, 1, '2026-12-26T09:09:32');
+INSERT INTO tranquil_migrations VALUES (3, 2, 1, '2026-12-26T09:09:32');
+INSERT INTO tranquil_migrations VALUES (4, 3, 1, '2026-12-26T09:09:32');
+INSERT INTO tranquil_rates VALUES ('support', 'session:OLXLT7HL2I6JBLFV3DNCYDQL7O', 1798276232852, 2);
+INSERT INTO tranquil_rates VALUES ('support', 'session:D656MUFOXPTTPPI42FY43UVKPI', 1798276232877, 1);
+INSERT INTO tranquil_replays VALUES ('inv_066385cc7daeaa2362d784020e6e7a0efa', 'D656MUFOXPTTPPI42FY43UVKPI');
+INSERT INTO tranquil_requests VALUES (1, 'inv_066385cc7daeaa2362d784020e6e7a0efa', 'af241939cd670ef015128b652bee6ec1e1955e6542d7738da6f5b2d70f0af134', 'refund-order', '{"service":"help-desk","server":"support","resource":"customer","object":"1"}', 'small', '3b7258b8d6aa8de25d0ecf54d493890542720dafd262a5ee3a51ba56aafa095c', '', 'OLXLT7HL2I6JBLFV3DNCYDQL7O', '{"refund":1}', 'none', NULL, NULL, NULL, 1798276172852, 1798276172876);
+INSERT INTO tranquil_requests VALUES (2, 'inv_066385cc7e12d6fdfa9989973fb23d70d7', '6a27a2a3d0606225bee7e7ba4fe994c8e9060170c94f5033d7288f66778039bd', 'refund-order', '{"service":"help-desk","server":"support","resource":"customer","object":"1"}', 'large', '3f2774771ea1bbc5ba247e409fa4cfb3158d2a6c26bf20a5690195b8bdfa8ce4', '', 'OLXLT7HL2I6JBLFV3DNCYDQL7O', NULL, 'pending', '{"format":1,"members":[{"n":"requester","t":"object","c":[{"n":"service","t":"text"},{"n":"tenant","t":"text"},{"n":"via","t":"text","v":"mcp"},{"n":"locale","t":"text","v":"en"},{"n":"session","t":"object","c":[{"n":"id","t":"text","v":"OLXLT7HL2I6JBLFV3DNCYDQL7O"},{"n":"server","t":"text","v":"support"},{"n":"service","t":"text","v":"help-desk"},{"n":"object","t":"int","v":"1"},{"n":"channel","t":"text"}]}]},{"n":"params","t":"object","c":[{"n":"customer","t":"int","v":"1"},{"n":"number","t":"text","v":"T-102"},{"n":"amount","t":"decimal","v":"120.00"}]},{"n":"sent","t":"object","c":[{"n":"number","t":"text","v":"T-102"},{"n":"amount","t":"text","v":"120.00"},{"n":"request_key","t":"text","v":"large"}]},{"n":"version","t":"text","v":"f04827042614995c2b8a0ace0ad6cc66640609b0510f1a26f5dc9084b161f3f0"},{"n":"resource","t":"text","v":"customer"},{"n":"target","t":"int","v":"1"}]}', NULL, NULL, 1798276172878, NULL);
+INSERT INTO tranquil_service_keys VALUES ('a7705802bad2896b73ff228b66eee1daeaafa0a50fdaa79aa2bca2b3d663bbbf', 'a7705802bad2', 'help-desk', 1798276172844);
+INSERT INTO tranquil_sessions VALUES ('OLXLT7HL2I6JBLFV3DNCYDQL7O', '9bae4b61533730e5d96ac2fd5662e0d20783e44599a7e824989b1b4fec432c8f', 'support', 'help-desk', 'customer', '1', '', '{"my_orders":"c64e4383dec2aafb9551b66338eed33d","products":"fa21b674decf5309a7bc9a7616601c0d","refund":"ea13284fe590cbcbc9eafd938b50cd88","refund_status":"68efcdb1f48ddc3be69abcfbfb6ff73e"}', 1798276172846, 1798277972846, NULL);
+INSERT INTO tranquil_sessions VALUES ('D656MUFOXPTTPPI42FY43UVKPI', '9da85a02d28650866836063582cfcd270ca5a1d77bb9c1cf750cc67db0d73ea0', 'support', 'help-desk', 'customer', '1', '', '{"my_orders":"c64e4383dec2aafb9551b66338eed33d","products":"fa21b674decf5309a7bc9a7616601c0d","refund":"ea13284fe590cbcbc9eafd938b50cd88","refund_status":"68efcdb1f48ddc3be69abcfbfb6ff73e"}', 1798276172877, 1798277972877, NULL);
+INSERT INTO tranquil_sign_ins VALUES ('73a891023caa94f1c28f5ddcae78bf67ecd88ca642f151c6cd550e5ece806b92', 'sign-in', '/oUstkNnadWMvQT7rmkhHRqUqmwGQClLOhF1MEsLRZugWhvsvOePe0b2VCBT5D4oupvMhAwCkby2J/YDBCtXZqn3xc/WqzjaIWXKv161XOQsdCI1F3VFGdZTRqUcTMBXKTBIWeWkvmd9VZmvanVYcHyrvlMY/g==', 1798279772852);
 INSERT INTO tranquil_sponsors VALUES ('help-desk', 'staff', 'olga');
