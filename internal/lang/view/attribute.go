@@ -78,7 +78,7 @@ func (t *translator) checkAttributes(opening tag) {
 	seen := map[string]bool{}
 	for _, a := range opening.attributes {
 		switch {
-		case a.name == "srcdoc" && (a.dynamic || inlineForm.MatchString(a.value.Value)):
+		case a.name == "srcdoc" && a.dynamic:
 			t.findings.Errorf(a.pos, codeUnsafePlace, "a value in srcdoc would be read as HTML")
 		case !a.dynamic:
 			continue

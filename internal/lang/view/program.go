@@ -34,6 +34,7 @@ func link(parsed *template.Template, mode Mode, funcs template.FuncMap, locate f
 	}
 	escaping := htmltemplate.New("").Funcs(funcs)
 	for _, defined := range parsed.Templates() {
+		checkRereadPlaces(defined.Root, locate, findings)
 		if _, err := escaping.AddParseTree(defined.Name(), defined.Tree); err != nil {
 			findings.Errorf(locate(0), codeSyntax, "%v", err)
 			return nil

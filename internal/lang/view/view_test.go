@@ -103,6 +103,13 @@ var mistakes = []struct{ file, source, want string }{
 	{"t.html", `<b th:each="${rows}"></b>`, "1:13: error TQL-VIEW-1001"},
 	{"t.html", "\n<b title=\"x>", "2:1: error TQL-VIEW-1001"},
 	{"t.html", `<iframe th:srcdoc="${s}"></iframe>`, "1:9: error TQL-VIEW-1003"},
+	{"t.html", `<iframe srcdoc="[[${s}]]"></iframe>`, "1:17: error TQL-VIEW-1003"},
+	{"t.html.gotmpl", `<iframe {{if .n}}SRCDOC='<p>{{.s}}'{{end}}></iframe>`, "1:31: error TQL-VIEW-1003 a value in srcdoc"},
+	{"t.html.gotmpl", `<svg><a><set attributeName="href" to="{{.s}}"/></a></svg>`, "1:41: error TQL-VIEW-1003 a value in to"},
+	{"t.html", `<svg><a><animate values="[[${s}]]" attributeName="xlink:href"/></a></svg>`, "1:26: error TQL-VIEW-1003 a value in values"},
+	{"t.html", `<a th:href="|${s}://${s}|">x</a>`, "1:4: error TQL-VIEW-1003 a value in href"},
+	{"t.html.gotmpl", `<a href="javascript:open('{{.s}}')">x</a>`, "1:29: error TQL-VIEW-1003 a value in href"},
+	{"t.html.gotmpl", `<iframe src="data:text/html,{{.s}}"></iframe>`, "1:31: error TQL-VIEW-1003 a value in src"},
 	{"t.html", "\n<script>[# th:if=\"${n}\"]'[/]</script>", "2:19: error TQL-VIEW-1003"},
 	{"t.html", "\n<script>", "2:9: error TQL-VIEW-1003"},
 	{"t.gotmpl", "{{range .rows}}\n{{.other}}{{end}}", `2:3: error TQL-VIEW-1004 unknown name "other"`},
@@ -119,6 +126,15 @@ func TestMistakes(t *testing.T) {
 		if template != nil || len(findings.List()) != 1 || !strings.HasPrefix(findings.String(), test.file+":"+test.want) {
 			t.Errorf("%s\n got: %swant: %s", test.source, findings, test.want)
 		}
+	}
+}
+
+func TestPlacesThatAreReadOnceTakeValues(t *testing.T) {
+	const source = `<a href="{{.s}}"></a><a href="mailto:{{.s}}"></a><a href="https://{{.s}}:{{.n}}/"></a><a href="{{.s}}?at=1:2"></a>
+		<a href="javascript:void(0)" title="{{.s}}: {{.n}}"></a><img src="data:{{.s}};base64,{{.s}}">
+		<svg><animate attributeName="width" to="{{.n}}"/></svg><script>const a = "<iframe srcdoc={{.s}}>"</script>`
+	if template, findings := compile("t.html.gotmpl", source); template == nil {
+		t.Error(findings)
 	}
 }
 
