@@ -124,10 +124,11 @@ func TestPreparedStatementFollowsMigration(t *testing.T) {
 		expectRows(t, d.Engine, all, `{"a":1}`)
 		d.Script("ALTER TABLE t ADD COLUMN b BOOLEAN DEFAULT TRUE")
 		expectRows(t, d.Engine, all, `{"a":1,"b":true}`)
+		d.Script("ALTER TABLE t DROP COLUMN b")
+		expectFault(t, d.Engine.Query(t.Context(), db.Raw("SELECT b FROM t"), ignoreRow), fault.Unavailable)
+		expectFault(t, writeAll(t, d, db.Raw("INSERT INTO t (b) VALUES (TRUE)")), fault.Unavailable)
 		d.Script("DROP TABLE t")
-		if d.Engine.Query(t.Context(), all, ignoreRow) == nil {
-			t.Error("a dropped table was read")
-		}
+		expectFault(t, d.Engine.Query(t.Context(), all, ignoreRow), fault.Unavailable)
 		d.Script("CREATE TABLE t (a NUMERIC(5,1)); INSERT INTO t VALUES (2)")
 		expectRows(t, d.Engine, all, `{"a":"2.0"}`)
 	})

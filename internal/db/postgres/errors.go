@@ -15,6 +15,7 @@ import (
 
 var (
 	errUnreachable    = fault.New(fault.Unavailable, "The database is not available. Try again shortly.")
+	errMigrating      = fault.New(fault.Unavailable, "The database is not available. Try again later.")
 	errOverloaded     = fault.New(fault.Unavailable, "Too many calls are waiting for the database. Try again shortly.")
 	errContended      = fault.New(fault.Unavailable, "Other calls are using the same rows. Nothing was written. Try again.")
 	errUnknownOutcome = fault.New(fault.Unavailable,
@@ -89,6 +90,8 @@ func translate(ctx context.Context, err error) error {
 		return errUnreachable.Because(err)
 	case isRace(err), code == "55P03":
 		return errContended.Because(err)
+	case code == "42P01", code == "42703": // the table or column was there at load, so a migration is under way
+		return errMigrating.Because(err)
 	case code == "57014":
 		return fault.From(context.DeadlineExceeded).Because(err)
 	case strings.HasPrefix(code, "54"):
