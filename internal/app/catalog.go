@@ -6,6 +6,7 @@ import (
 
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/db/mcpsessions"
+	"github.com/tranquil/tranquil/internal/declare/document"
 	"github.com/tranquil/tranquil/internal/lint"
 	"github.com/tranquil/tranquil/internal/surface/rest"
 )
@@ -66,7 +67,7 @@ func (c *compiler) reportClashes() {
 		return false
 	}
 	for _, a := range c.Catalog.Actions {
-		if isFirst(a, name{text: a.URI}, codeSameURI, "uri") && (a.Model == "" || slices.Contains(c.Catalog.Main.Tools, a)) {
+		if isFirst(a, name{text: document.ShapeOf(a.URI)}, codeSameURI, "uri") && (a.Model == "" || slices.Contains(c.Catalog.Main.Tools, a)) {
 			isFirst(a, name{a.Kind, a.Name}, codeSameName, string(a.Kind))
 		}
 	}

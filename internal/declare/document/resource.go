@@ -11,7 +11,8 @@ import (
 var (
 	variable = regexp.MustCompile(`\{([A-Za-z_][A-Za-z0-9_]*)\}`)
 	// plainURI is a URI once its variables are taken out.
-	plainURI = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*:[^\s{}]+$`)
+	plainURI   = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*:[^\s{}]+$`)
+	markupType = regexp.MustCompile(`[/+](?:html|xml|xsl)\b`)
 )
 
 // variablesOf lists the {names} in a URI or a path.
@@ -23,11 +24,18 @@ func variablesOf(template string) []string {
 	return names
 }
 
+// ShapeOf is a URI less the names of its variables. Two of one shape address the same things.
+func ShapeOf(uri string) string { return variable.ReplaceAllString(uri, "{}") }
+
 func (c *compiler) finishResource() {
 	uri := c.decl.URI
 	c.Action.URI, c.Action.MediaType = uri.Value, c.decl.MIMEType.Value
-	if _, _, err := mime.ParseMediaType(cmp.Or(c.Action.MediaType, "application/json")); err != nil {
+	switch mediaType, _, err := mime.ParseMediaType(cmp.Or(c.Action.MediaType, "application/json")); {
+	case err != nil:
 		c.findings.Errorf(c.decl.MIMEType.Pos, codeMisplacedKey, "%q is not a media type", c.Action.MediaType)
+	case markupType.MatchString(mediaType):
+		c.findings.Errorf(c.decl.MIMEType.Pos, codeMisplacedKey, "a resource gives JSON, and as %s the text in it would be read as markup", mediaType).
+			Hintf("for a page, use kind: ui")
 	}
 	switch {
 	case !uri.IsSet():
