@@ -7,33 +7,49 @@ import (
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/auth/access"
 	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/declare/statement"
+	"github.com/tranquil/tranquil/internal/declare/step"
 	"github.com/tranquil/tranquil/internal/lint"
 )
+
+// tableWrite is a step's write to a table.
+type tableWrite struct {
+	table db.TableName
+	pos   lint.Pos
+}
+
+func writesOf(guarded []step.Write, statements []*statement.Statement) (writes []tableWrite) {
+	for _, write := range guarded {
+		writes = append(writes, tableWrite{write.Policy.Table.TableName, write.Pos})
+	}
+	for _, s := range statements {
+		for _, table := range s.Writes {
+			writes = append(writes, tableWrite{table, s.Pos})
+		}
+	}
+	return writes
+}
 
 // checkWrites holds an operation to writing under what it reads. Whoever may read an object may not
 // read its siblings, and so a write beside or above it could carry its data to other readers.
 func (c *compiler) checkWrites() {
 	waiver, crossings := c.decl.WritesAcross, 0
-	check := func(table db.TableName, pos lint.Pos) {
-		written := c.env.Access.ResourceOf(table)
-		for _, read := range c.resourcesRead() {
-			if written == nil || read.Contains(written) {
-				continue
-			}
-			if crossings++; !waiver.IsSet() {
-				c.findings.Errorf(pos, codeWritesAcross, "this writes the resource %s, which is not at or below %s, which a source reads", written.Name, read.Name).
-					Hintf("put %s below %s in access.yml, or say why this is safe in `writesAcross: REASON`", written.Name, read.Name)
+	check := func(writes []tableWrite, report func(lint.Pos, lint.Code, string, ...any) *lint.Finding) {
+		for _, write := range writes {
+			written := c.env.Access.ResourceOf(write.table)
+			for _, read := range c.resourcesRead() {
+				if written == nil || read.Contains(written) {
+					continue
+				}
+				if crossings++; !waiver.IsSet() {
+					report(write.pos, codeWritesAcross, "this writes the resource %s, which is not at or below %s, which a source reads", written.Name, read.Name).
+						Hintf("put %s below %s in access.yml, or say why this is safe in `writesAcross: REASON`", written.Name, read.Name)
+				}
 			}
 		}
 	}
-	for _, write := range c.Written {
-		check(write.Policy.Table.TableName, write.Pos)
-	}
-	for _, s := range c.Statements {
-		for _, table := range s.Writes {
-			check(table, s.Pos)
-		}
-	}
+	check(writesOf(c.Written, c.Statements), c.findings.Errorf)
+	check(c.published, c.findings.Warnf) // they act as the app, but can read the sources too
 	if !waiver.IsSet() {
 		return
 	}

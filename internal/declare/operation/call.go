@@ -42,7 +42,7 @@ func (c *compiler) compileCalls(ctx context.Context, parts *step.Compiler) {
 			when: parts.Condition(decl.When), body: parts.Tree(decl.Body),
 		}
 		var statements []*statement.Statement
-		if compiled.publish, statements = compilePublish(ctx, *parts, decl.Publish); i < len(trees.Items) {
+		if compiled.publish, statements = c.compilePublish(ctx, *parts, decl.Publish); i < len(trees.Items) {
 			tree, _ := trees.Items[i].Entries.Get("publish")
 			meaning := value.List{tree.Value, sqlOf(statements)}
 			compiled.stepsDigest, compiled.stepsText = ledger.Digest(meaning), value.String(meaning)
@@ -55,10 +55,11 @@ func (c *compiler) compileCalls(ctx context.Context, parts *step.Compiler) {
 }
 
 // compilePublish takes a copy of the compiler, so that one call's names are not in the scope of the next.
-func compilePublish(ctx context.Context, parts step.Compiler, decls []step.Decl) (step.Steps, []*statement.Statement) {
-	parts.AsApp, parts.Statements = true, nil
+func (c *compiler) compilePublish(ctx context.Context, parts step.Compiler, decls []step.Decl) (step.Steps, []*statement.Statement) {
+	parts.AsApp, parts.Statements, parts.Written = true, nil, nil
 	parts.Declare(replyName, value.Type{})
 	steps := parts.Steps(ctx, decls)
+	c.published = append(c.published, writesOf(parts.Written, parts.Statements)...)
 	return steps, parts.Statements
 }
 

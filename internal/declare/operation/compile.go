@@ -25,6 +25,8 @@ type compiler struct {
 	env      Env
 	facts    action.Facts
 	findings *lint.Findings
+	// published is what the publish steps write.
+	published []tableWrite
 }
 
 // compile returns nil if the file does not even give an id.

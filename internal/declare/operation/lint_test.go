@@ -45,6 +45,7 @@ func TestMistakesAreFoundAtLoad(t *testing.T) {
 		{plain("/notes", `"/notes/{params.line"`), `TQL-OP-1007`},
 		{across, `TQL-OP-1008 this writes the resource buyer, which is not at or below order`},
 		{shop(refund, "calls:", "  - {id: raw, sql: {text: DELETE FROM buyers, trusted: It must.}}\ncalls:"), `TQL-OP-1008`},
+		{shop(refund, "returns:", "      - {id: up, update: {model: Buyer, id: params.buyer, values: {name: reply.ref}}}\nreturns:"), `warning TQL-OP-1008`},
 		{across.Edit(t, refund, "mcp: true", "writesAcross: false"), `error TQL-OP-1009`},
 		{shop(refund, "mcp: true", "writesAcross: For no reason."), `warning TQL-OP-1009`},
 		{shop(refund, "returns:", "      - {id: raw, sql: {text: DELETE FROM refunds}}\nreturns:"), `error`},
