@@ -29,8 +29,8 @@ func (c *compiler) loadOperations(ctx context.Context) {
 	set := operation.Load(ctx, files, operation.Env{
 		Settings: c.Settings.Operations, Database: c.databaseEnv(), Security: c.securityEnv(), Domains: c.domains, Access: c.Access,
 		Integrations: integrations, Transport: c.options.Transport, Log: c.options.Log, Bodies: c.code.Bodies(ctx),
-		Resume: func(ctx context.Context, was *caller.Caller) (*caller.Caller, error) {
-			return loaded.resume(ctx, engine, was)
+		Resume: func(ctx context.Context, was *caller.Caller, operationID string) (*caller.Caller, error) {
+			return loaded.resume(ctx, engine, was, operationID)
 		},
 	}, c.findings)
 	c.code.Fit(set.All)
@@ -62,8 +62,9 @@ func forServers(set *operation.Set) server.Operations {
 }
 
 // resume gives the caller of an earlier request as of now. A user keeps the roles and claims that
-// they came with, as far as `account` still allows them.
-func (l *Loaded) resume(ctx context.Context, from db.Reader, was *caller.Caller) (who *caller.Caller, err error) {
+// they came with, as far as `account` still allows them. A session must still hold each role
+// that its tool needs.
+func (l *Loaded) resume(ctx context.Context, from db.Reader, was *caller.Caller, operationID string) (who *caller.Caller, err error) {
 	switch {
 	case was.User != nil:
 		who, err = l.Accept(ctx, was.User, was.Via)
@@ -79,5 +80,8 @@ func (l *Loaded) resume(ctx context.Context, from db.Reader, was *caller.Caller)
 		return nil, fault.Denied("the tenant of the request")
 	}
 	who.Via, who.Locale = was.Via, was.Locale
-	return who, nil
+	if who.Session != nil {
+		err = l.servers[who.Session.Server].CheckRequester(who, operationID)
+	}
+	return who, err
 }

@@ -18,6 +18,7 @@ type serversState struct {
 	// serverOperations and modelMethod are set by the stages that compile what they give.
 	serverOperations server.Operations
 	modelMethod      func(model, method string) *action.Action
+	servers          map[string]*server.Server
 	// publicURL is known only once there is a handler.
 	publicURL atomic.Pointer[string]
 }
@@ -33,7 +34,9 @@ func (c *compiler) loadServers(context.Context) {
 		Actions: c.Catalog.Actions, Documents: c.Documents, Models: c.Models, Operations: c.serverOperations, Method: c.modelMethod,
 		Identify: c.identify, Path: c.Settings.MCP.Path.Value, PublicURL: func() string { return *loaded.publicURL.Load() },
 	}, c.findings)
+	c.servers = map[string]*server.Server{}
 	for _, s := range servers {
+		c.servers[s.Name] = s
 		s.Identify = within(c.Catalog.Pipeline.Limits.Timeout, s.Identify)
 		for i, route := range s.Routes {
 			s.Routes[i].Identify = within(c.Catalog.Pipeline.Limits.Timeout, route.Identify)

@@ -79,7 +79,7 @@ func (s *Set) resume(ctx context.Context, held *heldRequest) (*Operation, *calle
 	if op == nil || op.version != held.version {
 		return nil, nil, errChanged
 	}
-	who, err := s.env.Resume(ctx, held.requester)
+	who, err := s.env.Resume(ctx, held.requester, op.ID)
 	if err == nil {
 		err = op.gate(toInvoke)(who)
 	}

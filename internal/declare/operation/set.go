@@ -52,8 +52,8 @@ type Env struct {
 	Integrations []*outbox.Integration
 	// Transport, if set, carries the external calls in place of the network.
 	Transport http.RoundTripper
-	// Resume gives the caller of an earlier request, with what they hold now.
-	Resume func(context.Context, *caller.Caller) (*caller.Caller, error)
+	// Resume gives the caller of an earlier request of an operation, with what they hold now.
+	Resume func(ctx context.Context, was *caller.Caller, operationID string) (*caller.Caller, error)
 	// Bodies holds Go code, by the id of its operation.
 	Bodies map[string]Body
 	Log    *slog.Logger

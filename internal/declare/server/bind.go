@@ -33,6 +33,8 @@ func (d *desk) bindArgument(o *offer, name lint.Text) {
 	case field == nil:
 		d.findings.Errorf(name.Pos, codeBadBind, "%s has no argument %q", o.Name, name.Value).Suggest(name.Value, fields.Names())
 		return
+	case o.requests && o.operation.Input.Find(name.Value) == nil:
+		d.findings.Errorf(name.Pos, codeBadBind, "%s cannot be bound: all requests for one %s would have the same key", name.Value, object.Name)
 	case !field.Required:
 		d.findings.Errorf(name.Pos, codeBadBind, "a bound argument must be required, and %s is not", name.Value).Hintf("give it `required: true`")
 	case !takesKeys(field, object.Key):

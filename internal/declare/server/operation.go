@@ -4,8 +4,10 @@ import (
 	"context"
 
 	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/declare/security"
 	"github.com/tranquil/tranquil/internal/declare/statement"
+	"github.com/tranquil/tranquil/internal/fault"
 	"github.com/tranquil/tranquil/internal/input"
 )
 
@@ -28,4 +30,18 @@ type Operation struct {
 	// Input and Returns are as the author declared them. Returns is nil if there is no `returns`.
 	Input, Returns input.Fields
 	Security       *security.Security
+}
+
+var errNoLongerOffered = fault.New(fault.ToolChanged, "The session's server no longer offers this operation. Reject the request.")
+
+// CheckRequester says why one of the server's sessions could not request an operation now. An
+// approval asks it, or else would decide on fewer rows where a role has been withdrawn.
+func (s *Server) CheckRequester(who *caller.Caller, operationID string) error {
+	var refusal error = errNoLongerOffered
+	for _, tool := range s.requesting[operationID] {
+		if refusal = tool.Facts.Withheld(who); refusal == nil {
+			break
+		}
+	}
+	return refusal
 }

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -76,6 +77,34 @@ func TestASessionHoldsARoleOnEachOperation(t *testing.T) {
 
 		expectText(t, apptest.Lint(t, d, files.Edit(t, "access.yml", "ceiling: [operation:issuer, ", "ceiling: [")), `TQL-ACCESS-1013 .*operation:invoker`)
 		expectText(t, apptest.Lint(t, d, files.Edit(t, "servers/support.yml", "[notice, complain]", "[reorder]")), `TQL-SERVER-1007`)
+		expectText(t, apptest.Lint(t, d, files.Edit(t, "servers/support.yml", "operation: reorder", "operation: reorder, bind: request_key")), `TQL-SERVER-1005 request_key`)
+	})
+}
+
+func TestAnApprovalNeedsWhatTheSessionsToolNeeds(t *testing.T) {
+	// Only the ancestor role shows the session the order of another customer that stops it.
+	files := withOperations(t).
+		Edit(t, "access.yml", "permissions: [store:read]", "permissions: [store:read, order:read]").
+		Edit(t, "access.yml", `"root:*",`, `"root:*", "operation:*",`).
+		Edit(t, "operations/reorder.yml", "steps:", `sources: {stop: {sql: {text: "SELECT id FROM orders WHERE number = 'STOP'"}}}
+refuse: [{when: stop.rowCount > 0, reason: The store takes no orders.}]
+review: required
+steps:`)
+	eachDesk(t, files, func(t *testing.T, d *dbtest.Database, k *desk) {
+		k.grant("service:desk", "operation:issuer", "")
+		k.grant("user:rex", "root:owner", "")
+		receipt := k.start(`{"object": 2}`).Call("reorder", `{"request_key": "a", "number": "J-2"}`)
+		approve := func(at *desk, want int) string {
+			return at.send(want, at.User("rex"), http.MethodPost, "/_tranquil/reviews/"+regexp.MustCompile(`inv_\w+`).FindString(receipt)+"/approve", "")
+		}
+		d.Script("INSERT INTO orders (customer_id, number) VALUES (1, 'STOP')")
+
+		k.revoke("service:desk", "store:seater", "1")
+		expectText(t, approve(k, http.StatusForbidden), "still waits")
+		k.grant("service:desk", "store:seater", "1")
+		without := serve(t, d, files.Edit(t, "servers/support.yml", "  reorder: {operation: reorder}\n", ""))
+		expectText(t, approve(without, http.StatusConflict), "tool_changed")
+		expectText(t, approve(k, http.StatusOK), `"kind":"rejected".*takes no orders`)
 	})
 }
 

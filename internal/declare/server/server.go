@@ -57,6 +57,9 @@ type Server struct {
 	Routes []action.Route
 	// Limited says that the server counts calls, in the tables of RatesPart.
 	Limited bool
+
+	// requesting holds the tools by which its sessions request each operation.
+	requesting map[string][]*action.Action
 }
 
 // Load compiles the files under servers/.

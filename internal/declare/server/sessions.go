@@ -37,6 +37,7 @@ func (c *compiler) serveSessions(s *Server, offers []*offer) {
 		return
 	}
 	contracts := map[string]string{}
+	s.requesting = map[string][]*action.Action{}
 	for _, o := range offers {
 		d.check(o)
 		if o.Kind == action.Tool {
@@ -45,6 +46,9 @@ func (c *compiler) serveSessions(s *Server, offers []*offer) {
 		d.restrict(o)
 		if s.Add(o.Action); o.Kind == action.Tool {
 			contracts[o.Name] = o.contract(d.specimen())
+		}
+		if o.requests {
+			s.requesting[o.operationID] = append(s.requesting[o.operationID], o.Action)
 		}
 	}
 	s.Sort()
