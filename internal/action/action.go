@@ -44,8 +44,9 @@ type Action struct {
 	MediaType string
 	// Meta is what MCP carries as _meta: a tool's link to its view, or a view's hints for its host.
 	Meta value.Object
-	// ViewURI names the view that draws a tool's result.
+	// ViewURI names the view that draws a tool's result. ViewPos is where, if a file does.
 	ViewURI string
+	ViewPos lint.Pos
 	// Model and Method label a model's action in the audit log.
 	Model, Method string
 

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tranquil/tranquil/internal/action"
@@ -37,7 +38,7 @@ func (c *compiler) linkViews() {
 		for _, tool := range tools {
 			view := views[name]
 			if view == nil {
-				c.findings.Errorf(tool.Pos, codeDanglingView, "the ui %q of %s is not a declared view", name, tool.Name).Suggest(name, known)
+				c.findings.Errorf(cmp.Or(tool.ViewPos, tool.Pos), codeDanglingView, "the ui %q of %s is not a declared view", name, tool.Name).Suggest(name, known)
 				continue
 			}
 			tool.ViewURI = view.URI

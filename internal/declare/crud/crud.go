@@ -80,7 +80,7 @@ func (s *Set) addTools(t *table, owners map[string]*table, findings *lint.Findin
 			continue
 		}
 		if owners[tool.Name], tool.Kind = t, action.Tool; tool.ReadOnly {
-			tool.ViewURI = t.UI.Value
+			tool.ViewURI, tool.ViewPos = t.UI.Value, t.UI.Pos
 		}
 		s.Tools, s.All = append(s.Tools, tool), append(s.All, tool)
 	}

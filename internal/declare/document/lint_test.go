@@ -47,7 +47,7 @@ func TestLint(t *testing.T) {
 		{document(asView).Edit(t, "mcp/t.yml", "ui://", "books://"), `error TQL-MCP-1009`},
 		{undescribed(asView), `warning TQL-MCP-1010`},
 		{document(asView + "input: {id: {}}\n"), `error TQL-MCP-1011`},
-		{document("ui: tabel\n" + readsBooks), `error TQL-MCP-1012 .*did you mean "table"`},
+		{document("ui: tabel\n" + readsBooks), `t.yml:3:5: error TQL-MCP-1012 .*did you mean "table"`},
 		{document("kind: gadget\n"), `error TQL-MCP-1013`},
 		{twice(readsBooks, "t"), `again.yml.* error TQL-MCP-1014 .*mcp/t.yml`},
 		{twice(asPrompt, "t"), `error TQL-MCP-1014`},

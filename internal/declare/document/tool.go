@@ -9,7 +9,7 @@ func (c *compiler) finishTool() {
 	action.CheckDescription(c.decl.Description, c.findings)
 	switch ui := c.decl.UI.Value; {
 	case ui.A != nil:
-		c.Action.ViewURI = ui.A.Value
+		c.Action.ViewURI, c.Action.ViewPos = ui.A.Value, ui.A.Pos
 	case ui.B != nil:
 		c.findings.Errorf(c.decl.UI.Pos, codeMisplacedKey, "a tool's ui names a view").Hintf("write table, bar, line, or a view's ui:// uri")
 	}

@@ -132,7 +132,7 @@ func (c *compiler) viewOf(tool *offer) *offer {
 	} else if slices.Contains(page.BuiltinNames, tool.ViewURI) {
 		view = document.BuiltinView(tool.ViewURI)
 	} else {
-		c.findings.Errorf(tool.pos, codeUnknown, "the ui %q of %s is not a declared view", tool.ViewURI, tool.Name)
+		c.findings.Errorf(cmp.Or(tool.ViewPos, tool.pos), codeUnknown, "the ui %q of %s is not a declared view", tool.ViewURI, tool.Name)
 		return nil
 	}
 	tool.ViewURI, tool.Meta = view.URI, slices.Clone(tool.Meta)
@@ -188,7 +188,7 @@ func (c *compiler) modelTool(name, method lint.Text) *offer {
 	o.model, o.method, o.hasReturns = policy, guard.Method(method.Value), true
 	for _, m := range c.env.Models {
 		if m.Policy == policy && o.ReadOnly {
-			o.ViewURI = m.UI.Value
+			o.ViewURI, o.ViewPos = m.UI.Value, m.UI.Pos
 		}
 	}
 	return o
