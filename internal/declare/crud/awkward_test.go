@@ -34,6 +34,9 @@ func TestAwkwardNamesAndCompositeKeys(t *testing.T) {
 		for _, id := range []string{`1`, `"1"`, `"2,a,b"`, `"1,"`, `{"order":1}`, `{"order":1,"Line_No":null}`, `{"order":1,"Line_No":{"$ne":""}}`} {
 			a.refuses(annByREST, "lines_delete", `{"id":`+id+`}`, fault.InvalidArguments, "id")
 		}
+		for _, tool := range []string{"lines_read", "lines_update", "lines_delete"} {
+			a.refuses(ann, tool, `{"id":{"order":1,"Line_No":""}}`, fault.InvalidArguments, "id.Line_No: ")
+		}
 
 		japanese := a.tool("lines_create").InputFor(ann)[4].Name
 		a.gives(ann, "lines_create", `{"order":3,"Line_No":"c","`+japanese+`":"名"}`,

@@ -32,7 +32,7 @@ func lookup(p projection, relation guard.Relation) db.SQL {
 func (t *table) read(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
 	key, err := t.Policy.ParseKey(t.idOf(call))
 	if err != nil {
-		return nil, err
+		return nil, t.aliased(err)
 	}
 	var problems faults
 	relation := t.Policy.Lookup(call.Caller, guard.Read, key)

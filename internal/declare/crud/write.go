@@ -3,6 +3,7 @@ package crud
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/auth/guard"
@@ -124,8 +125,11 @@ func (t *table) aliased(err error) error {
 	failure := fault.From(err)
 	renamed := slices.Clone(failure.Fields)
 	for i, about := range renamed {
+		part, isOfKey := strings.CutPrefix(about.Name, "id.")
 		if column := t.Columns.Named(about.Name); column != nil && about.Name != "id" {
 			renamed[i].Name = column.Alias
+		} else if column := t.Columns.Named(part); column != nil && isOfKey {
+			renamed[i].Name = "id." + column.Alias
 		}
 	}
 	if slices.Equal(renamed, failure.Fields) {
