@@ -34,6 +34,9 @@ type Dialect interface {
 	In(expression SQL, of value.Type, items value.List) SQL
 	// FromText reads text that Tranquil itself wrote with value.String as a value of a column's type.
 	FromText(text SQL, column *Column) SQL
+	// Misfit says why a column cannot hold a value of its Type as it is. The error completes a sentence
+	// about the value.
+	Misfit(v value.Value, column *Column) error
 
 	// Matches tests an expression's text against a regular expression in Go's syntax. The error says
 	// what in the pattern the engine cannot do.

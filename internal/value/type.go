@@ -41,6 +41,8 @@ type Type struct {
 	// HasScale says that a decimal always has Scale places.
 	HasScale bool
 	Scale    int
+	// Single says that a float is stored in 32 bits.
+	Single bool
 	// Labels, if any, are the only texts allowed.
 	Labels []string
 	// Item is the type of a list's items, if it is known.

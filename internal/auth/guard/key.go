@@ -92,7 +92,8 @@ func (p *Policy) keyIs(key Key, stored func(*db.Column) db.SQL) rule.Predicate {
 }
 
 func (p *Policy) equal(stored db.SQL, column *db.Column, v value.Value) rule.Predicate {
-	return rule.Where(db.Format("? = ?", p.dialect.Comparable(stored, column.Type), p.dialect.Comparable(db.BindAs(v, column.Type), column.Type)))
+	of := column.Type
+	return rule.Where(db.Format("? = ?", p.dialect.Comparable(stored, of), p.dialect.Comparable(db.BindAs(of.Nearest(v), of), of)))
 }
 
 // keyIsPlain keeps a caller from finding out, by trying it, a key that reads as null or masked.

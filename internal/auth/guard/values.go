@@ -104,6 +104,9 @@ func (w *write) converted(sent value.Object, by Authority) (value.Object, error)
 			continue
 		}
 		v, err := toColumn(member.Value, column)
+		if err == nil {
+			err = p.dialect.Misfit(v, column)
+		}
 		if err != nil {
 			faults = append(faults, fault.Field{Name: member.Name, Message: err.Error()})
 		}

@@ -103,6 +103,6 @@ func fit(v value.Value, to value.Type) (value.Value, bool) {
 	case value.Time:
 		return v, 1 <= v.At.Year() && v.At.Year() <= lastYear
 	default:
-		return v, true
+		return to.Nearest(v), true
 	}
 }

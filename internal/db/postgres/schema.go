@@ -109,5 +109,6 @@ func (c catalogColumn) complete(types typeCatalog) *db.Column {
 		precision, scale := numericSizes(c.Modifier)
 		column.Precision = precision - min(scale, 0)
 	}
+	column.Type.Single = c.OID == pgtype.Float4OID
 	return &column
 }

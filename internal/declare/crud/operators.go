@@ -78,7 +78,8 @@ func (c comparison) operand(sent value.Value) (value.Value, error) {
 	if kind := value.KindOf(sent); c.Type.Kind == value.KindUnknown && (kind == value.KindList || kind == value.KindObject) {
 		return nil, errors.New("must be a single value")
 	}
-	return needed(sent, c.unscaled())
+	v, err := needed(sent, c.unscaled())
+	return c.Type.Nearest(v), err
 }
 
 func (c comparison) bound(v value.Value) db.SQL {
