@@ -17,6 +17,6 @@ const (
 	codeNoIndex       lint.Code = "TQL-MODEL-1012" // (warning) a rule finds rows by a column that has no index
 	codeSideEffect    lint.Code = "TQL-MODEL-1013" // (warning) a write sets off a trigger or a cascade into another model
 	codeUseless       lint.Code = "TQL-MODEL-1014" // (warning) a method is offered that can never give anything
-	codeOpenPopulate  lint.Code = "TQL-MODEL-1015" // (warning) a populate path shows every column of a table that has no model
+	codeOpenPopulate  lint.Code = "TQL-MODEL-1015" // (warning) a populate path shows every column, or any tenant's rows, of a table that has no model
 	codeFrozenJSON    lint.Code = "TQL-MODEL-1016" // (warning) a bare name in excludeFields keeps the tools from writing a JSON column
 )

@@ -106,6 +106,10 @@ func (c *compiler) aim(path *Populate, target *db.Table, decl PopulateDecl) {
 	}
 	if other == nil {
 		c.checkKin(target, decl)
+		if c.tenantOf(target) != nil {
+			c.findings.Warnf(decl.Path.Pos, codeOpenPopulate, "this shows rows of any tenant from %s, which has no model", target.Name).
+				Hintf("give it a model, so that tenancy applies to it")
+		}
 	}
 	if decl.Fields != nil {
 		path.Fields = c.pick(target, path.Fields, decl.Fields)

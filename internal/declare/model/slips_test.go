@@ -7,6 +7,7 @@ import (
 	"github.com/tranquil/tranquil/internal/auth/guard"
 	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/db/dbtest"
+	"github.com/tranquil/tranquil/internal/lint"
 )
 
 func TestASessionListsWhatItReadsUnlessListHasRules(t *testing.T) {
@@ -49,6 +50,21 @@ func TestPopulateCannotGoAroundAModelByAPartition(t *testing.T) {
 			t.Errorf("populating %s: %s", populated, findings)
 		}
 	}
+}
+
+func TestPopulateTellsOfATenantsTableWithNoModel(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(`CREATE TABLE users (id TEXT PRIMARY KEY, name TEXT, org_id TEXT);
+			CREATE TABLE visits (id {key}, user_id TEXT REFERENCES users (id), org_id TEXT)`)
+		env := Env{Engine: d.Engine, Schema: d.Schema(), TenantColumn: lint.Text{Value: "org_id"}}
+		const visit, warning = "{populatePaths: [{path: user_id, fields: [name]}]}", "TQL-MODEL-1015 this shows rows of any tenant from users"
+		if _, _, findings := load(t, env, "visit", visit); !strings.Contains(findings.String(), warning) {
+			t.Errorf("with no model of users: %s", findings)
+		}
+		if _, _, findings := load(t, env, "visit", visit, "user", "{permissions: {read: IsAdmin}}"); strings.Contains(findings.String(), warning) {
+			t.Errorf("with a model of users: %s", findings)
+		}
+	})
 }
 
 func TestExclusionsWithNoBracketsAreRefused(t *testing.T) {
