@@ -85,7 +85,12 @@ func (op *Operation) takeIfNew(ctx context.Context, request *ledger.Request, own
 	engine := op.set.engine
 	inTurn := engine.Dialect().Exclusive().IsEmpty()
 	isTaken := func(from db.Reader) bool {
-		earlier, err = ledger.ByKey(ctx, from, op.ID, owners, request.Key)
+		if session := call.Caller.Session; session != nil && session.Object == nil {
+			// It may have been verified since this call began, and have made the request as such.
+			earlier, err = ledger.BySessionKey(ctx, from, op.ID, session.ID, request.Key)
+		} else {
+			earlier, err = ledger.ByKey(ctx, from, op.ID, owners, request.Key)
+		}
 		return earlier != nil || err != nil
 	}
 	if !inTurn && isTaken(engine) {

@@ -3,12 +3,15 @@ package server_test
 import (
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/app/apptest"
 	"github.com/tranquil/tranquil/internal/author/explain"
+	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/db/dbtest"
 	"github.com/tranquil/tranquil/internal/fault"
 	"github.com/tranquil/tranquil/internal/value"
@@ -105,6 +108,28 @@ steps:`)
 		without := serve(t, d, files.Edit(t, "servers/support.yml", "  reorder: {operation: reorder}\n", ""))
 		expectText(t, approve(without, http.StatusConflict), "tool_changed")
 		expectText(t, approve(k, http.StatusOK), `"kind":"rejected".*takes no orders`)
+	})
+}
+
+func TestAKeyHasOneEffectAcrossAVerification(t *testing.T) {
+	eachDesk(t, withOperations(t), func(t *testing.T, d *dbtest.Database, k *desk) {
+		k.grant("service:desk", "operation:issuer", "")
+		session, catalog := k.start(`{}`), k.Current().Catalog
+		server := catalog.Server("support")
+		// One try is identified, and then overtaken by the verification and by a second try.
+		overtaken, err := server.Identify(t.Context(), caller.Credentials{Token: session.Token, Via: caller.ViaMCP})
+		k.must(err)
+		k.send(http.StatusOK, k.host, http.MethodPost, support+"/sessions/"+session.ID+"/verify", `{"object": 2}`)
+		receipt := session.Call("complain", `{"request_key": "a", "body": "Late"}`)
+
+		complain := server.Tools[slices.IndexFunc(server.Tools, func(tool *action.Action) bool { return tool.Name == "complain" })]
+		call := &action.Call{Caller: overtaken, RequestKey: "a", Arguments: value.Object{{Name: "body", Value: value.Text("Late")}}}
+		if late, failure := catalog.Pipeline.Run(t.Context(), complain, call, nil); failure != nil || string(late) != receipt {
+			t.Errorf("got %s, %v; want %s", late, failure, receipt)
+		}
+		if notices := d.Text("SELECT count(*) FROM notices WHERE body = 'Late'"); notices != "1" {
+			t.Errorf("one key made %s notices", notices)
+		}
 	})
 }
 

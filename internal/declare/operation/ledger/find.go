@@ -44,6 +44,11 @@ func ByKey(ctx context.Context, from db.Reader, operation string, owners []Owner
 	return first(requests, err)
 }
 
+// BySessionKey finds the request that a session itself made under a key, verified or not. It is nil if there is none.
+func BySessionKey(ctx context.Context, from db.Reader, operation, sessionID, key string) (*Request, error) {
+	return first(list(ctx, from, db.Format("session_id = ? AND operation = ? AND request_key = ?", text(sessionID), text(operation), text(key))))
+}
+
 // ByID finds a request, whoever made it. It is nil if there is none.
 func ByID(ctx context.Context, from db.Reader, invocationID string) (*Request, error) {
 	return first(list(ctx, from, db.Format("invocation_id = ?", text(invocationID))))

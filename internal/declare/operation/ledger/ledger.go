@@ -21,7 +21,8 @@ var Part = own.Part{Name: "requests", Versions: [][]string{{
 		operation TEXT NOT NULL, owner TEXT NOT NULL, request_key TEXT NOT NULL, arguments_digest TEXT NOT NULL,
 		tenant TEXT NOT NULL, session_id TEXT, result TEXT,
 		review TEXT NOT NULL, held TEXT, reviewer TEXT, reason TEXT, created_at BIGINT NOT NULL, settled_at BIGINT)`,
-	"CREATE INDEX tranquil_requests_session ON tranquil_requests (session_id, invocation_id) WHERE session_id IS NOT NULL",
+	// A session's new keys get another owner once it is verified, which may be between two tries of one request.
+	"CREATE UNIQUE INDEX tranquil_requests_session ON tranquil_requests (session_id, operation, request_key) WHERE session_id IS NOT NULL",
 	"CREATE INDEX tranquil_requests_pending ON tranquil_requests (invocation_id) WHERE review = 'pending'",
 	"CREATE TABLE tranquil_replays (invocation_id TEXT NOT NULL, session_id TEXT NOT NULL, PRIMARY KEY (invocation_id, session_id))",
 	"CREATE INDEX tranquil_replays_session ON tranquil_replays (session_id)",
@@ -82,7 +83,7 @@ func Add(ctx context.Context, tx db.Tx, r *Request) error {
 	}
 	added, err := tx.Exec(ctx, db.Format(`INSERT INTO tranquil_requests (invocation_id, key_digest, operation, owner, request_key,
 		arguments_digest, tenant, session_id, result, review, held, reviewer, reason, created_at, settled_at)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key_digest) DO NOTHING RETURNING revision`,
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING revision`,
 		text(r.InvocationID), text(keyDigest(r.Operation, r.Owner, r.Key)), text(r.Operation), text(r.Owner), text(r.Key),
 		text(r.Arguments), text(r.Tenant), textOrNull(r.SessionID), textOrNull(r.Result), text(r.Review), textOrNull(r.Held),
 		textOrNull(r.Reviewer), textOrNull(r.Reason), db.Bind(own.Millis(r.CreatedAt)), db.BindAs(settledAt, value.KindInt.Type()),

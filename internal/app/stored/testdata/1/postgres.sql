@@ -91,7 +91,7 @@ CREATE TABLE tranquil_requests (
 		operation TEXT NOT NULL, owner TEXT NOT NULL, request_key TEXT NOT NULL, arguments_digest TEXT NOT NULL,
 		tenant TEXT NOT NULL, session_id TEXT, result TEXT,
 		review TEXT NOT NULL, held TEXT, reviewer TEXT, reason TEXT, created_at BIGINT NOT NULL, settled_at BIGINT);
-CREATE INDEX tranquil_requests_session ON tranquil_requests (session_id, invocation_id) WHERE session_id IS NOT NULL;
+CREATE UNIQUE INDEX tranquil_requests_session ON tranquil_requests (session_id, operation, request_key) WHERE session_id IS NOT NULL;
 CREATE INDEX tranquil_requests_pending ON tranquil_requests (invocation_id) WHERE review = 'pending';
 CREATE TABLE tranquil_replays (invocation_id TEXT NOT NULL, session_id TEXT NOT NULL, PRIMARY KEY (invocation_id, session_id));
 CREATE INDEX tranquil_replays_session ON tranquil_replays (session_id);
