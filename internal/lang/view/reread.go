@@ -20,6 +20,8 @@ var (
 	firstHole = regexp.MustCompile(hole + `(\d+)`)
 	// codeURL is a URL whose scheme ends in the template's own colon but has a value in it, or whose content is code.
 	codeURL = regexp.MustCompile(`(?i)^\s*(?:[a-z\d+.-]*` + hole + `[a-z\d+.` + hole + `-]*:|javascript:|data:[^,]*(?:html|xml|script|` + hole + `))`)
+	// ownOrigin is a URL whose origin the template's own text settles before any value.
+	ownOrigin = regexp.MustCompile(`^(?:https?://[\w.:-]+/|/?[\w.-]+/|/[\w.-])`)
 
 	urlAttributes = []string{"href", "xlink:href", "src", "data", "action", "formaction"}
 	// mediaElements run no code, whatever they load.
@@ -70,6 +72,8 @@ func rereadAs(element html.Token, a html.Attribute) string {
 		return "would become a link that nothing has checked"
 	case slices.Contains(urlAttributes, a.Key) && !slices.Contains(mediaElements, element.Data) && codeURL.MatchString(a.Val):
 		return "could be run as a script: give the whole URL as one value, or start it with https://"
+	case slices.Contains(urlAttributes, a.Key) && (element.Data == "script" || element.Data == "base") && !ownOrigin.MatchString(a.Val):
+		return "could choose the site whose script is run: write the host, or the start of a path, before it"
 	default:
 		return ""
 	}

@@ -111,6 +111,9 @@ var mistakes = []struct{ file, source, want string }{
 	{"t.html.gotmpl", `<a href="javascript:open('{{.s}}')">x</a>`, "1:29: error TQL-VIEW-1003 a value in href"},
 	{"t.html.gotmpl", `<iframe src="data:text/html,{{.s}}"></iframe>`, "1:31: error TQL-VIEW-1003 a value in src"},
 	{"t.html", "\n<script>[# th:if=\"${n}\"]'[/]</script>", "2:19: error TQL-VIEW-1003"},
+	{"t.html", `<script th:src="${s}"></script>`, "1:9: error TQL-VIEW-1003 a value in src could choose"},
+	{"t.html.gotmpl", `<script src="https://cdn.example{{.s}}"></script>`, "1:35: error TQL-VIEW-1003 a value in src could choose"},
+	{"t.html.gotmpl", `<base href="/{{.s}}">`, "1:16: error TQL-VIEW-1003 a value in href could choose"},
 	{"t.html", "\n<script>", "2:9: error TQL-VIEW-1003"},
 	{"t.gotmpl", "{{range .rows}}\n{{.other}}{{end}}", `2:3: error TQL-VIEW-1004 unknown name "other"`},
 	{"t.html.gotmpl", strings.Repeat("{{range 2}}\n", 40) + strings.Repeat("{{end}}", 40), "9:9: error TQL-VIEW-1002"},
@@ -132,6 +135,7 @@ func TestMistakes(t *testing.T) {
 func TestPlacesThatAreReadOnceTakeValues(t *testing.T) {
 	const source = `<a href="{{.s}}"></a><a href="mailto:{{.s}}"></a><a href="https://{{.s}}:{{.n}}/"></a><a href="{{.s}}?at=1:2"></a>
 		<a href="javascript:void(0)" title="{{.s}}: {{.n}}"></a><img src="data:{{.s}};base64,{{.s}}">
+		<script src="https://cdn.example/{{.n}}.js"></script><script src="/app.js?v={{.n}}"></script>
 		<svg><animate attributeName="width" to="{{.n}}"/></svg><script>const a = "<iframe srcdoc={{.s}}>"</script>`
 	if template, findings := compile("t.html.gotmpl", source); template == nil {
 		t.Error(findings)
