@@ -193,8 +193,8 @@ func BenchmarkGuardedQuery(b *testing.B) {
 	dbtest.EachBench(b, func(b *testing.B, d *dbtest.Database) {
 		s := newShop(b, d, `
 			CREATE TABLE orders (id {key}, owner TEXT, total INTEGER);
-			INSERT INTO orders (owner, total) WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000)
-				SELECT CASE i % 1000 WHEN 0 THEN 'ann' ELSE 'u' || (i % 1000) END, i FROM n;
+			INSERT INTO orders (owner, total) WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000000)
+				SELECT CASE i % 10000 WHEN 0 THEN 'ann' ELSE 'u' || (i % 10000) END, i FROM n;
 			CREATE INDEX orders_by_owner ON orders (owner); ANALYZE`, models[0])
 		const plain = "SELECT id, total FROM orders WHERE total > 5 ORDER BY id DESC LIMIT 20"
 		_, statement, _ := s.check(plain)

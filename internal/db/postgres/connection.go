@@ -18,6 +18,9 @@ const (
 	// maxPrepared bounds the server's memory for one connection's statements.
 	maxPrepared   = 512
 	connectionKey = "tranquil"
+	// The planner overrates the subqueries of rules and of the catalogue. It would then compile them
+	// anew for each call, which takes far longer than to run them.
+	noJIT = "jit = off"
 )
 
 // route is what lies between Tranquil and its tables.
@@ -32,7 +35,9 @@ type route struct {
 type connection struct {
 	*pgconn.PgConn
 	route
-	lease *pgxpool.Conn
+	// settings are the commands that follow each BEGIN.
+	settings []string
+	lease    *pgxpool.Conn
 	// prepared holds the names that the server knows, and evicted those that it is yet to forget.
 	prepared *simplelru.LRU[string, struct{}]
 	evicted  []string
@@ -66,6 +71,14 @@ func (e *engine) afterConnect(ctx context.Context, conn *pgx.Conn) (err error) {
 	c := &connection{PgConn: conn.PgConn()}
 	if c.route, err = probe(ctx, conn, e.schema); err != nil {
 		return err
+	}
+	if c.pooled {
+		c.settings = append(c.settings, "SET LOCAL "+noJIT)
+	} else if err := c.run(ctx, "SET "+noJIT); err != nil {
+		return err
+	}
+	if c.searchPath != "" {
+		c.settings = append(c.settings, "SET LOCAL search_path = "+c.searchPath)
 	}
 	c.prepared, err = simplelru.NewLRU(maxPrepared, func(name string, _ struct{}) { c.evicted = append(c.evicted, name) })
 	c.Frontend().SetMaxBodyLen(maxRowBytes)

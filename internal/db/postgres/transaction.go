@@ -23,9 +23,6 @@ const (
 	// takeSnapshot must come before the transaction is made read-only. If it is so when its snapshot is
 	// taken, the server counts it as read-only for good, and stops checking it for conflicts.
 	takeSnapshot = "SELECT WHERE false"
-	// The planner overrates the subqueries of rules and of the catalogue. It would then compile them
-	// anew for each call, which takes far longer than to run them.
-	noJIT = "SET LOCAL jit = off"
 
 	rollbackTimeout = time.Second
 )
@@ -142,14 +139,10 @@ func (t *transaction) attempt(ctx context.Context, r *request) (err error) {
 
 // opening is what must go before the next statement.
 func (t *transaction) opening() []string {
-	switch {
-	case t.conn.inTransaction():
+	if t.conn.inTransaction() {
 		return nil
-	case t.conn.searchPath == "":
-		return []string{t.mode.begin, noJIT}
-	default:
-		return []string{t.mode.begin, noJIT, "SET LOCAL search_path = " + t.conn.searchPath}
 	}
+	return append([]string{t.mode.begin}, t.conn.settings...)
 }
 
 // recoverQuery takes the transaction back to where it was before a query that failed.
