@@ -29,6 +29,8 @@ type conn struct {
 	// watch is set while SQL from outside this package is being prepared.
 	watch   *watch
 	catalog *catalog
+	// planningChosen says that the database's statistics have been looked at.
+	planningChosen bool
 	// spent says that the connection must not be lent again.
 	spent bool
 }
@@ -38,9 +40,7 @@ func configure(raw *sqlite3.Conn) error {
 	_, inQueries := raw.Config(sqlite3.DBCONFIG_DQS_DML, false)
 	_, inDefinitions := raw.Config(sqlite3.DBCONFIG_DQS_DDL, false)
 	_, foreignKeys := raw.Config(sqlite3.DBCONFIG_ENABLE_FKEY, true)
-	// Without this, an analysed database has each statement planned afresh for each call's values.
-	_, stablePlans := raw.Config(sqlite3.DBCONFIG_ENABLE_QPSG, true)
-	return errors.Join(inQueries, inDefinitions, foreignKeys, stablePlans, raw.BusyTimeout(busyTimeout),
+	return errors.Join(inQueries, inDefinitions, foreignKeys, raw.BusyTimeout(busyTimeout),
 		fts5.Register(raw), rtree.Register(raw), regexp.Register(raw))
 }
 

@@ -50,6 +50,7 @@ func (p *pool) use(ctx context.Context, fn func(*conn) error) error {
 	returned := false
 	defer func() { p.put(c, returned) }()
 	c.raw.SetInterrupt(ctx)
+	c.choosePlanning()
 	err = fn(c)
 	returned = true
 	return err

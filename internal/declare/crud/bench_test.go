@@ -19,7 +19,7 @@ func BenchmarkMillionRows(b *testing.B) {
 	dbtest.EachBench(b, func(b *testing.B, d *dbtest.Database) {
 		d.Script(`CREATE TABLE items (id BIGINT PRIMARY KEY, owner_id TEXT NOT NULL, title TEXT NOT NULL, price NUMERIC(10,2));
 			INSERT INTO items WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000000)
-			  SELECT i, CASE WHEN i % 10000 = 0 THEN 'ann' ELSE 'u' || i % 10000 END, 'item ' || i, 19.9 FROM n;
+			  SELECT i, CASE WHEN i % 10000 = 0 THEN 'ann' ELSE 'u' || (i % 10000) END, 'item ' || i, 19.9 FROM n;
 			CREATE INDEX items_by_owner ON items (owner_id); ANALYZE;`)
 		a := load(b, d, crud.Env{}, `{name: Item, owner: owner_id, permissions: {list: IsAuthenticated, read: IsOwner}, mcp: {}}`)
 		run := func(name string, tool *action.Action, arguments string) {
