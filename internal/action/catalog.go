@@ -77,6 +77,9 @@ func (s *Server) Sort() {
 	}
 }
 
+// IsOfSessions reports whether the server takes only the sessions that it has issued.
+func (s *Server) IsOfSessions() bool { return s.ToolsOf != nil }
+
 // ToolsFor gives the tools that a caller can name. Those that pass their gate are the ones to list.
 func (s *Server) ToolsFor(who *caller.Caller) []*Action {
 	if s.ToolsOf != nil {

@@ -34,11 +34,14 @@ type Outcome struct {
 	Duration     time.Duration
 }
 
+// NewRequestID labels a request that came with no id. It is no secret.
+func NewRequestID() string { return strconv.FormatUint(rand.Uint64(), 36) }
+
 // Run takes a call through every stage after identify, and appends its result to dst.
 func (p *Pipeline) Run(ctx context.Context, a *Action, call *Call, dst []byte) ([]byte, *fault.Error) {
 	started := time.Now()
 	if call.RequestID == "" {
-		call.RequestID = strconv.FormatUint(rand.Uint64(), 36)
+		call.RequestID = NewRequestID()
 	}
 	var outcome Outcome
 	for _, observe := range p.Observers {

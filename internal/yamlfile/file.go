@@ -137,7 +137,7 @@ func (f File) Read(mentionedAt lint.Pos, findings *lint.Findings) (text lint.Tex
 		findings.Errorf(mentionedAt, codeUnreadable, "cannot read %s: %v", f.Name(), err).AsCause()
 		return text, false
 	}
-	text = lint.Text{Value: lineEnds.Replace(content), Pos: f.Start()}
+	text = lint.Text{Value: content, Pos: f.Start()}
 	if bad := strings.IndexFunc(text.Value, func(r rune) bool { return r == 0 || r == utf8.RuneError }); bad >= 0 {
 		findings.Errorf(text.At(bad), codeUnreadable, "the file is not UTF-8 text").AsCause().Hintf("save it as UTF-8")
 		return text, false
@@ -156,9 +156,14 @@ func (f File) content() (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
-	if len(content) > maxFileBytes {
-		return "", fmt.Errorf("it is larger than %d bytes", maxFileBytes)
+	return ReadText(file, maxFileBytes)
+}
+
+// ReadText reads an author's file as it would be with no byte-order mark, and with \n for each line end.
+func ReadText(file io.Reader, maxBytes int64) (string, error) {
+	content, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxBytes+1))
+	if int64(len(content)) > maxBytes {
+		return "", fmt.Errorf("it is larger than %d bytes", maxBytes)
 	}
-	return string(content), err
+	return lineEnds.Replace(string(content)), err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"path"
 	"regexp"
 	"slices"
@@ -14,8 +15,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/pressly/goose/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/tranquil/tranquil/internal/yamlfile"
 )
 
 const folder = "migrations"
@@ -76,22 +77,23 @@ func readFolder(app fs.FS, dir string) (map[int64]migration, error) {
 	return found, errors.Join(problems...)
 }
 
-// lineEnd also takes a lone CR, which SQLite would not take as the end of a remark.
-var lineEnd = regexp.MustCompile(`\r\n?`)
+// anySize is no limit, since a migration may hold an app's first rows.
+const anySize = math.MaxInt64 - 1
 
 func readFile(app fs.FS, name string) (m migration, err error) {
 	m.path = name
 	if m.version, err = goose.NumericComponent(name); err != nil {
 		return m, errors.New("a migration is named with a version above 0, as in 001_create_orders.sql")
 	}
-	if m.source, err = fs.ReadFile(app, name); err != nil {
+	file, err := app.Open(name)
+	if err != nil {
 		return m, err
 	}
-	if m.source, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), m.source); err != nil {
+	defer file.Close()
+	text, err := yamlfile.ReadText(file, anySize)
+	switch m.source = []byte(text); {
+	case err != nil:
 		return m, err
-	}
-	m.source = lineEnd.ReplaceAll(m.source, []byte("\n"))
-	switch {
 	case !utf8.Valid(m.source) || bytes.IndexByte(m.source, 0) >= 0:
 		return m, errors.New("the file is not UTF-8: save it in that encoding")
 	case !upMark.Match(m.source):

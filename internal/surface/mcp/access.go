@@ -51,7 +51,7 @@ func (s *server) identify(ctx context.Context, from *sender) (_ *caller.Caller, 
 	switch {
 	case err != nil:
 		return nil, s.refuse(ctx, fault.From(err))
-	case s.offered.ToolsOf != nil && who.IsAnonymous():
+	case s.offered.IsOfSessions() && who.IsAnonymous():
 		return nil, s.refuse(ctx, fault.SignInRequired())
 	default:
 		return who, nil

@@ -33,7 +33,7 @@ func (s *server) describe(app, version string) {
 	}
 
 	s.capabilities = value.Object{}
-	s.advertise("tools", len(s.offered.Tools) > 0 || s.offered.ToolsOf != nil)
+	s.advertise("tools", len(s.offered.Tools) > 0 || s.offered.IsOfSessions())
 	s.advertise("resources", len(s.offered.Resources) > 0)
 	s.advertise("prompts", len(s.offered.Prompts) > 0)
 	if s.completes = len(s.offered.Prompts)+len(s.resources.templated) > 0; s.completes {

@@ -20,22 +20,20 @@ func newMetadata(s *server, path string, options Options) metadata {
 		text("resource_name", s.info.Text("name")),
 		member("bearer_methods_supported", value.List{value.Text("header")}),
 	}
-	if len(options.AuthorizationServers) > 0 && takesUsers(s.offered) {
+	// No issuer can give a token for a server of sessions.
+	if len(options.AuthorizationServers) > 0 && !s.offered.IsOfSessions() {
 		document.Set("authorization_servers", value.Texts(options.AuthorizationServers))
 	}
-	if len(options.Scopes) > 0 && takesUsers(s.offered) {
+	if len(options.Scopes) > 0 && !s.offered.IsOfSessions() {
 		document.Set("scopes_supported", value.Texts(options.Scopes))
 	}
 	return value.AppendJSON(nil, document)
 }
 
-// takesUsers is false for a server of sessions, for which no issuer can give a token.
-func takesUsers(offered *action.Server) bool { return offered.ToolsOf == nil }
-
 // challengeOf is the WWW-Authenticate header of a server's 401.
 func challengeOf(offered *action.Server, path string, options Options) string {
 	challenge := `Bearer resource_metadata="` + options.PublicURL + metadataPath(path) + `"`
-	if len(options.Scopes) > 0 && takesUsers(offered) {
+	if len(options.Scopes) > 0 && !offered.IsOfSessions() {
 		challenge += `, scope="` + strings.Join(options.Scopes, " ") + `"`
 	}
 	return challenge

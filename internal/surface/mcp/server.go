@@ -37,7 +37,7 @@ func newServer(catalog *action.Catalog, offered *action.Server, options Options)
 		offered:   offered,
 		pipeline:  catalog.Pipeline,
 		changes:   options.Changes,
-		open:      options.OpenDiscovery && offered.ToolsOf == nil,
+		open:      options.OpenDiscovery && !offered.IsOfSessions(),
 		actions:   slices.Concat(offered.Tools, offered.Resources, offered.Prompts),
 		resources: newResourceIndex(offered.Resources),
 	}

@@ -4,13 +4,12 @@ package web
 import (
 	"errors"
 	"io"
-	"math/rand/v2"
 	"mime"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/fault"
 )
@@ -57,7 +56,7 @@ func RequestID(r *http.Request) string {
 	const maxLength = 128
 	id := r.Header.Get("X-Request-Id")
 	if id == "" || len(id) > maxLength || strings.ContainsFunc(id, func(c rune) bool { return c <= ' ' || c > '~' }) {
-		return strconv.FormatUint(rand.Uint64(), 36)
+		return action.NewRequestID()
 	}
 	return id
 }
