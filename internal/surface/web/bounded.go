@@ -40,7 +40,7 @@ func Bounded(next http.Handler) http.Handler {
 	shared := &budgets{arriving: newBudget(arrivingBytes), parsed: newBudget(parsedBytes), replies: newBudget(replyBytes)}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		AwaitBody(w, r)
-		x := &exchange{ResponseWriter: w, budgets: shared}
+		x := &exchange{ResponseWriter: w, budgets: shared, connection: connectionIn(r)}
 		defer x.end()
 		bounded := r.WithContext(action.WithRoom(r.Context(), x))
 		if r.ContentLength < 0 || r.ContentLength > smallBody {
@@ -58,6 +58,8 @@ type exchange struct {
 	http.ResponseWriter
 	*budgets
 	pace
+	// connection may be nil.
+	connection *connection
 
 	// mu is for Go tools, which may make calls of their own under the request's context, even after it has ended.
 	mu             sync.Mutex
@@ -126,6 +128,10 @@ func (x *exchange) Await(ctx context.Context, size int) (err error) {
 
 // Write swaps the room that was set aside for what the reply really takes, and tracks the client's pace.
 func (x *exchange) Write(reply []byte) (written int, err error) {
+	if x.connection != nil {
+		x.connection.reply.coming.Store(int64(len(reply)))
+		defer x.connection.reply.coming.Store(0)
+	}
 	x.mu.Lock()
 	isSmall := !x.holding && len(reply) <= writeChunk/2
 	x.mu.Unlock()

@@ -31,7 +31,9 @@ func Serve(server *http.Server, socket *net.TCPListener) error {
 func serve(server *http.Server, socket *net.TCPListener, connections int) error {
 	server.ReadHeaderTimeout, server.IdleTimeout, server.MaxHeaderBytes = 10*time.Second, 2*time.Minute, maxHeaderBytes
 	server.ConnState = func(c net.Conn, state http.ConnState) { connectionOf(c).enter(state) }
-	server.ConnContext = func(ctx context.Context, c net.Conn) context.Context { return withSlot(ctx, &connectionOf(c).slot) }
+	server.ConnContext = func(ctx context.Context, c net.Conn) context.Context {
+		return context.WithValue(ctx, connectionKey{}, connectionOf(c))
+	}
 	server.Handler = keepingSlots(server.Handler)
 	limited := &listener{TCPListener: socket, headers: newBudget(headerBytes), slots: newBudget(connections)}
 	limited.open, limited.end = context.WithCancel(context.Background())
@@ -39,6 +41,14 @@ func serve(server *http.Server, socket *net.TCPListener, connections int) error 
 		return server.Serve(tls.NewListener(limited, server.TLSConfig))
 	}
 	return server.Serve(limited)
+}
+
+type connectionKey struct{}
+
+// connectionIn is nil for a request that did not come through Serve.
+func connectionIn(r *http.Request) *connection {
+	c, _ := r.Context().Value(connectionKey{}).(*connection)
+	return c
 }
 
 func connectionOf(c net.Conn) *connection {
@@ -83,6 +93,7 @@ type connection struct {
 	pace
 	headers, slots *budget
 	slot           slot
+	reply          gatherer
 
 	// serving says that a header has been read, and its request has not ended.
 	serving atomic.Bool
@@ -105,6 +116,8 @@ func (c *connection) Read(p []byte) (int, error) {
 	c.cost += n + bytesPerLine*bytes.Count(p[:n], []byte("\n"))
 	return n, err
 }
+
+func (c *connection) Write(p []byte) (int, error) { return c.reply.write(c.TCPConn, p) }
 
 func (c *connection) enter(state http.ConnState) {
 	c.serving.Store(state == http.StateActive)

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"context"
 	"io"
 	"net/http"
 )
@@ -18,16 +17,10 @@ type slot struct {
 
 func (s *slot) cutOff() { _ = s.connection.Close() } // it may be closed already
 
-type slotKey struct{}
-
-func withSlot(ctx context.Context, s *slot) context.Context {
-	return context.WithValue(ctx, slotKey{}, s)
-}
-
 // keepingSlots keeps a connection's place safe while the handler works on its request.
 func keepingSlots(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s := r.Context().Value(slotKey{}).(*slot)
+		s := &connectionIn(r).slot
 		s.stop()
 		defer s.start()
 		if r.ContentLength != 0 {
