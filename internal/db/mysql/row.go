@@ -59,9 +59,16 @@ func (r *row) AppendJSON(dst []byte, column int) []byte {
 	case []byte:
 		if kind == value.KindText || kind == value.KindOpaque || kind == value.KindDate {
 			return value.AppendString(dst, cell)
+		} else if kind == value.KindDecimal && r.wire[column].name == "DECIMAL" && isPlainDecimal(cell) {
+			return append(append(append(dst, '"'), cell...), '"')
 		}
 	}
 	return value.AppendJSON(dst, r.Value(column))
+}
+
+// isPlainDecimal is false for a decimal that ZEROFILL may have padded, or that may be a negative zero.
+func isPlainDecimal(cell []byte) bool {
+	return bytes.HasPrefix(cell, []byte("0.")) || !bytes.HasPrefix(cell, []byte("0")) && !bytes.HasPrefix(cell, []byte("-0"))
 }
 
 // decode fails for a value that its Go type cannot hold, such as the date 0000-00-00.

@@ -21,6 +21,7 @@ func TestAValueIsStoredAsItIsOrRefused(t *testing.T) {
 		{"BIGINT UNSIGNED", `"18446744073709551615"`, ""}, {"BIGINT UNSIGNED", `7`, ""}, {"BIGINT UNSIGNED", `-1`, "from 0 to"},
 		{"BIGINT UNSIGNED", `"18446744073709551616"`, "64 bits"}, {"SMALLINT(5) ZEROFILL", `7`, ""},
 		{"DECIMAL(65,30)", `"12345678901234567890123456789012345.123456789012345678901234567891"`, ""},
+		{"DECIMAL(5,2) ZEROFILL", `"1.50"`, ""}, {"DECIMAL(5,2)", `"-0.50"`, ""}, {"DECIMAL(5,0)", `"0"`, ""},
 		{"DECIMAL(5,2) UNSIGNED", `"-1.00"`, "negative"}, {"FLOAT", `0.1`, ""}, {"FLOAT", `16777216`, ""}, {"DOUBLE(5,2)", `1.005`, "2 decimal"},
 		{"YEAR", `2026`, ""}, {"YEAR", `26`, "from 1901 to 2155"},
 		{"DATETIME", `"1000-01-01T00:00:00"`, ""}, {"DATETIME", `"2026-04-01T12:00:00.5"`, "whole seconds"},
