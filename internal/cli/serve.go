@@ -67,6 +67,7 @@ func (p *program) serve(cmd *cobra.Command, f serveFlags) (err error) {
 		options.Log.Warn("the database user is a superuser: give Tranquil a user with only the privileges that the app needs")
 	}
 	defer p.startBackground(cmd, a, options.Log, f.watch)()
+	tuneCollector()
 	if f.stdio {
 		return serveStdio(cmd, a, f.server)
 	}
