@@ -63,6 +63,8 @@ func forMySQL(script string) string {
 		defines = tokens[i-1].Is("TABLE") || defines && !token.Is(";")
 		startsColumn := tokens[i-2].Is("(") || tokens[i-2].Is(",") || tokens[i-2].Is("COLUMN") || tokens[i-2].Is("ADD")
 		switch {
+		case defines && token.Is("REFERENCES"):
+			text = ownForeignKey(tokens[:i]) + token.Text
 		case !defines || tokens[i+1].Is("("):
 		case token.Is("CURRENT_TIMESTAMP"):
 			text = token.Text + "(6)"
@@ -79,6 +81,25 @@ func forMySQL(script string) string {
 		}
 	}
 	return respelled.String() + script[copied:]
+}
+
+// ownForeignKey moves a REFERENCES that follows some tokens out of its column's definition, where MySQL ignores it before 9.0.
+func ownForeignKey(before []lex.Token) string {
+	for i, depth := len(before)-1, 0; i > 0; i-- {
+		switch token := before[i]; {
+		case token.Is("FOREIGN"):
+			return ""
+		case token.Is("ADD"), token.Is("COLUMN"):
+			return ", ADD FOREIGN KEY (" + before[i+1].Text + ") "
+		case depth == 0 && (token.Is("(") || token.Is(",")):
+			return ", FOREIGN KEY (" + before[i+1].Text + ") "
+		case token.Is(")"):
+			depth++
+		case token.Is("("):
+			depth--
+		}
+	}
+	return ""
 }
 
 // isConstrained reports whether the rest of a column's definition has something that MySQL's TEXT cannot have.
