@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/remote"
 	"github.com/tranquil/tranquil/internal/sql/lex"
 	"github.com/tranquil/tranquil/internal/value"
 )
@@ -241,8 +242,8 @@ var (
 // refusal converts an error to a *db.StatementError if the statement is at fault, and returns any other unchanged.
 func (s *sketch) refusal(err error) error {
 	server := serverError(err)
-	if known := faults[server.Number]; server.Number == 0 || isDisconnection(err) || isContention(err) || known == errUnreachable ||
-		known != nil && errors.Is(known, context.DeadlineExceeded) {
+	if known := faults[server.Number]; server.Number == 0 || isDisconnection(err) || isContention(err) ||
+		known == remote.ErrUnreachable || known != nil && errors.Is(known, context.DeadlineExceeded) {
 		return err
 	}
 	refusal := &db.StatementError{Message: server.Message, Offset: -1}

@@ -9,25 +9,16 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"sync/atomic"
-	"time"
 
 	sqldriver "github.com/go-sql-driver/mysql"
 	"github.com/jackc/puddle/v2"
 
 	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/remote"
 )
 
-const (
-	// maxWaiting is how many calls may wait for a connection.
-	maxWaiting      = 2048
-	bareConnections = 2
-
-	maxWriteAttempts = 64
-	firstBackoff     = 2 * time.Millisecond
-	longestBackoff   = 128 * time.Millisecond
-)
+const bareConnections = 2
 
 var errNoDatabase = errors.New("the MySQL URL names no database: write it as mysql://user:password@host/database")
 
@@ -38,9 +29,8 @@ type engine struct {
 	database string
 	pool     *puddle.Pool[*connection]
 	// bare holds Describe's connections, which have no default database.
-	bare *puddle.Pool[*connection]
-	// freeSlots counts how many more calls may hold or wait for a connection.
-	freeSlots atomic.Int32
+	bare  *puddle.Pool[*connection]
+	queue remote.Queue
 	// turn is full while a write that has lost a race tries again.
 	turn chan struct{}
 	// schema is the last that was read. It supplies what the server leaves out of results and errors.
@@ -67,7 +57,7 @@ func open(ctx context.Context, options db.Options) (*engine, error) {
 		return nil, fmt.Errorf("on MySQL a schema is a database: name %q in the URL instead", options.Schema)
 	}
 	e := &engine{config: config, turn: make(chan struct{}, 1), schema: new(atomic.Pointer[db.Schema])}
-	e.freeSlots.Store(int32(config.connections) + maxWaiting)
+	e.queue.Connections = int32(config.connections)
 	if e.pool, err = e.newPool(config.DBName, config.connections); err != nil {
 		return nil, err
 	}
@@ -95,17 +85,9 @@ func (e *engine) newPool(database string, size int) (*puddle.Pool[*connection], 
 }
 
 func (e *engine) acquire(ctx context.Context) (*connection, error) {
-	if e.freeSlots.Add(-1) < 0 {
-		e.freeSlots.Add(1)
-		return nil, errOverloaded
-	}
-	held, err := e.pool.Acquire(ctx)
+	held, err := remote.Acquire(ctx, &e.queue, e.pool.Acquire)
 	if err != nil {
-		e.freeSlots.Add(1)
-		if ctx.Err() != nil {
-			return nil, translate(ctx, err)
-		}
-		return nil, errUnreachable.Because(err)
+		return nil, err
 	}
 	held.Value().held = held
 	return held.Value(), nil
@@ -117,7 +99,7 @@ func (e *engine) release(c *connection) {
 	} else {
 		c.held.Destroy()
 	}
-	e.freeSlots.Add(1)
+	e.queue.Leave()
 }
 
 func (e *engine) Query(ctx context.Context, statement db.SQL, each func(db.Row) error) error {
@@ -136,19 +118,7 @@ func (e *engine) Read(ctx context.Context, fn func(db.Reader) error) error {
 }
 
 func (e *engine) Write(ctx context.Context, fn func(db.Tx) error) error {
-	backoff := firstBackoff
-	for attempt := 1; ; attempt++ {
-		again, err := e.writeOnce(ctx, fn, attempt > 1)
-		if !again || attempt == maxWriteAttempts {
-			return err
-		}
-		select {
-		case <-time.After(rand.N(backoff)):
-		case <-ctx.Done():
-			return translate(ctx, ctx.Err())
-		}
-		backoff = min(2*backoff, longestBackoff)
-	}
+	return remote.Retry(ctx, func(attempt int) (bool, error) { return e.writeOnce(ctx, fn, attempt > 1) })
 }
 
 // writeOnce makes one attempt. Whether to retry depends on the errors that the transaction saw, even if fn hid or

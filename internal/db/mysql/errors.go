@@ -10,18 +10,11 @@ import (
 
 	sqldriver "github.com/go-sql-driver/mysql"
 
+	"github.com/tranquil/tranquil/internal/db/remote"
 	"github.com/tranquil/tranquil/internal/fault"
 )
 
 var (
-	errUnreachable    = fault.New(fault.Unavailable, "The database is not available. Try again shortly.")
-	errMigrating      = fault.New(fault.Unavailable, "The database is not available. Try again later.")
-	errOverloaded     = fault.New(fault.Unavailable, "Too many calls are waiting for the database. Try again shortly.")
-	errContended      = fault.New(fault.Unavailable, "Other calls are using the same rows. Nothing was written. Try again.")
-	errUnknownOutcome = fault.New(fault.Unavailable,
-		"The database did not confirm the write, which may have taken effect. Check before trying again.")
-	errReadOnly  = fault.New(fault.Unavailable, "The database is read-only, as a replica is. Nothing was written.")
-	errOversized = fault.New(fault.TooLarge, "A row is larger than %d MiB. Ask for fewer or smaller columns.", maxRowBytes>>20)
 	errTooLarge  = fault.New(fault.TooLarge, "A value or the request is too large for the database.")
 	errMisfit    = fault.New(fault.InvalidArguments, "A value does not fit the type that the database expects.")
 	errCharacter = fault.New(fault.InvalidArguments, "A text has a character that its column's character set lacks.")
@@ -50,10 +43,11 @@ const (
 
 // faults replaces the server's messages, which quote values, by its error numbers.
 var faults = map[uint16]*fault.Error{
-	1037: errUnreachable, 1040: errUnreachable, 1041: errUnreachable, 1114: errUnreachable, // out of memory, connections or disk
-	1203: errUnreachable, 1226: errUnreachable, tooManyPrepared: errUnreachable,
+	// Out of memory, connections or disk.
+	1037: remote.ErrUnreachable, 1040: remote.ErrUnreachable, 1041: remote.ErrUnreachable, 1114: remote.ErrUnreachable,
+	1203: remote.ErrUnreachable, 1226: remote.ErrUnreachable, tooManyPrepared: remote.ErrUnreachable,
 	// The table or column existed when the app loaded, so a migration is under way.
-	1054: errMigrating, 1146: errMigrating, 1356: errMigrating, 1412: errMigrating, 1615: errMigrating,
+	1054: remote.ErrMigrating, 1146: remote.ErrMigrating, 1356: remote.ErrMigrating, 1412: remote.ErrMigrating, 1615: remote.ErrMigrating,
 	1038: errTooLarge, 1116: errTooLarge, 1118: errTooLarge, packetTooLarge: errTooLarge, 1260: errTooLarge, 1301: errTooLarge,
 	1390: errTooLarge, 1436: errTooLarge, 1473: errTooLarge, 3157: errTooLarge,
 	1210: errMisfit, 1265: errMisfit, 1366: errMisfit, 1411: errMisfit, 1525: errMisfit,
@@ -97,11 +91,11 @@ func translate(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return fault.From(ctx.Err())
 	case isDisconnection(err):
-		return errUnreachable.Because(err)
+		return remote.ErrUnreachable.Because(err)
 	case isContention(err):
-		return errContended.Because(err)
+		return remote.ErrContended.Because(err)
 	case isReadOnly(err):
-		return errReadOnly.Because(err)
+		return remote.ErrReadOnly.Because(err)
 	case errors.Is(err, sqldriver.ErrPktTooLarge):
 		return errTooLarge.Because(err)
 	case strings.HasSuffix(strings.TrimRight(server.Message, ")'"), raise(errPattern)):

@@ -8,14 +8,12 @@ import (
 	"time"
 
 	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/remote"
 	"github.com/tranquil/tranquil/internal/sql/lex"
 )
 
-const (
-	// skipTime is how long the remaining rows are skipped when a caller stops reading. After that the statement is stopped.
-	skipTime    = 50 * time.Millisecond
-	maxRowBytes = 16 << 20
-)
+// skipTime is how long the remaining rows are skipped when a caller stops reading. After that the statement is stopped.
+const skipTime = 50 * time.Millisecond
 
 var errStrayParameter = errors.New("the statement has a ? of its own")
 
@@ -145,8 +143,8 @@ func (c *connection) query(p *prepared, args []driver.NamedValue, r *request) (e
 		if p.command.writes {
 			r.affected++
 		}
-		if c.row.size() > maxRowBytes {
-			return errOversized
+		if c.row.size() > remote.MaxRowBytes {
+			return remote.ErrOversized
 		}
 		if r.each != nil && r.callbackErr == nil {
 			r.delivered, r.callbackErr = true, r.each(&c.row)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/remote"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -53,7 +54,7 @@ func (t *transaction) execReturning(ctx context.Context, b *readBack, each func(
 		}
 	}
 	if err == nil && count != affected {
-		t.retryable, err = true, errContended.Because(errOtherRows)
+		t.retryable, err = true, remote.ErrContended.Because(errOtherRows)
 	}
 	if err != nil {
 		t.end(ctx)

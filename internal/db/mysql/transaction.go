@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/remote"
 	"github.com/tranquil/tranquil/internal/fault"
 )
 
@@ -21,8 +22,6 @@ var (
 )
 
 const rollbackTimeout = time.Second
-
-var errNested = errors.New("a statement was run while its transaction was reading the rows of another")
 
 // transaction is lazy: it acquires a connection and begins with its first statement.
 type transaction struct {
@@ -61,7 +60,7 @@ func (t *transaction) perform(ctx context.Context, r *request) error {
 	case t.broken != nil:
 		return t.broken
 	case t.busy:
-		return fault.From(errNested)
+		return fault.From(remote.ErrNested)
 	case ctx.Err() != nil:
 		return translate(ctx, ctx.Err())
 	}
@@ -170,7 +169,7 @@ func (t *transaction) commit(ctx context.Context) error {
 		return translate(ctx, err)
 	default:
 		t.conn.close()
-		return errUnknownOutcome.Because(err)
+		return remote.ErrUnknownOutcome.Because(err)
 	}
 }
 

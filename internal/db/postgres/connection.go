@@ -10,11 +10,10 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/remote"
 )
 
 const (
-	// maxRowBytes is checked against a message's header, before any of the row is read.
-	maxRowBytes = 16 << 20
 	// maxPrepared bounds the server's memory for one connection's statements.
 	maxPrepared   = 512
 	connectionKey = "tranquil"
@@ -106,7 +105,7 @@ func (e *engine) afterConnect(ctx context.Context, conn *pgx.Conn) (err error) {
 	}
 	c.resetAndCommit = append(c.resetCommands(), justCommit...)
 	c.prepared, err = simplelru.NewLRU(maxPrepared, func(name string, _ struct{}) { c.evicted = append(c.evicted, name) })
-	c.Frontend().SetMaxBodyLen(maxRowBytes)
+	c.Frontend().SetMaxBodyLen(remote.MaxRowBytes) // checked against a message's header, before any of the row is read
 	c.CustomData()[connectionKey] = c
 	return err
 }
@@ -127,17 +126,9 @@ func (c *connection) overrides() []string {
 func (c *connection) hasNoEncoding() bool { return c.ParameterStatus("server_encoding") == "SQL_ASCII" }
 
 func (e *engine) acquire(ctx context.Context) (*connection, error) {
-	if e.freeSlots.Add(-1) < 0 {
-		e.freeSlots.Add(1)
-		return nil, errOverloaded
-	}
-	lease, err := e.pool.Acquire(ctx)
+	lease, err := remote.Acquire(ctx, &e.queue, e.pool.Acquire)
 	if err != nil {
-		e.freeSlots.Add(1)
-		if ctx.Err() != nil {
-			return nil, translate(ctx, err)
-		}
-		return nil, errUnreachable.Because(err)
+		return nil, err
 	}
 	c := lease.Conn().PgConn().CustomData()[connectionKey].(*connection) // afterConnect put it there
 	c.lease = lease
@@ -150,7 +141,7 @@ func (e *engine) release(ctx context.Context, c *connection) {
 		_ = c.Close(ctx) // a statement changed a pinned setting
 	}
 	c.lease.Release()
-	e.freeSlots.Add(1)
+	e.queue.Leave()
 }
 
 // inTransaction is also true in a failed transaction.

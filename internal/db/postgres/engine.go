@@ -10,9 +10,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"sync/atomic"
-	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jackc/pgx/v5"
@@ -20,24 +18,16 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/remote"
 )
 
-const (
-	// maxWaiting is how many calls may wait for a connection.
-	maxWaiting = 2048
-	maxPlans   = 4096
-
-	maxWriteAttempts = 64
-	firstBackoff     = 2 * time.Millisecond
-	longestBackoff   = 128 * time.Millisecond
-)
+const maxPlans = 4096
 
 type engine struct {
 	pool   *pgxpool.Pool
 	schema string
 	plans  *lru.Cache[planKey, *plan]
-	// freeSlots counts how many more calls may hold or wait for a connection.
-	freeSlots atomic.Int32
+	queue  remote.Queue
 	// hasPolicies says that a table was seen to have row security, so that settings may decide what a statement sees.
 	hasPolicies atomic.Bool
 }
@@ -50,7 +40,7 @@ func Open(ctx context.Context, options db.Options) (db.Engine, error) {
 		return nil, err
 	}
 	e := &engine{schema: cmp.Or(options.Schema, schemaIn(options.URL))}
-	e.freeSlots.Store(config.MaxConns + maxWaiting)
+	e.queue.Connections = config.MaxConns
 	if e.plans, err = lru.New[planKey, *plan](maxPlans); err != nil {
 		return nil, err
 	}
@@ -110,19 +100,7 @@ func (e *engine) Read(ctx context.Context, fn func(db.Reader) error) error {
 }
 
 func (e *engine) Write(ctx context.Context, fn func(db.Tx) error) error {
-	backoff := firstBackoff
-	for attempt := 1; ; attempt++ {
-		again, err := e.writeOnce(ctx, fn)
-		if !again || attempt == maxWriteAttempts {
-			return err
-		}
-		select {
-		case <-time.After(rand.N(backoff)):
-		case <-ctx.Done():
-			return translate(ctx, ctx.Err())
-		}
-		backoff = min(2*backoff, longestBackoff)
-	}
+	return remote.Retry(ctx, func(int) (bool, error) { return e.writeOnce(ctx, fn) })
 }
 
 // writeOnce makes one attempt. Whether to retry depends on the errors that the transaction saw, even if fn hid or

@@ -10,18 +10,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/tranquil/tranquil/internal/db/remote"
 	"github.com/tranquil/tranquil/internal/fault"
-)
-
-var (
-	errUnreachable    = fault.New(fault.Unavailable, "The database is not available. Try again shortly.")
-	errMigrating      = fault.New(fault.Unavailable, "The database is not available. Try again later.")
-	errOverloaded     = fault.New(fault.Unavailable, "Too many calls are waiting for the database. Try again shortly.")
-	errContended      = fault.New(fault.Unavailable, "Other calls are using the same rows. Nothing was written. Try again.")
-	errUnknownOutcome = fault.New(fault.Unavailable,
-		"The database did not confirm the write, which may have taken effect. Check before trying again.")
-	errReadOnly  = fault.New(fault.Unavailable, "The database is read-only, as a standby is. Nothing was written.")
-	errOversized = fault.New(fault.TooLarge, "A row is larger than %d MiB. Ask for fewer or smaller columns.", maxRowBytes>>20)
 )
 
 // dataMessages replaces the server's messages for common data exceptions, since those quote the value.
@@ -98,15 +88,15 @@ func translate(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return fault.From(ctx.Err())
 	case isStandby(err):
-		return errReadOnly.Because(err)
+		return remote.ErrReadOnly.Because(err)
 	case isOversized(err):
-		return errOversized.Because(err)
+		return remote.ErrOversized.Because(err)
 	case isDisconnection(err), strings.HasPrefix(code, "53"), strings.HasPrefix(code, "57P"):
-		return errUnreachable.Because(err)
+		return remote.ErrUnreachable.Because(err)
 	case isSerializationFailure(err), code == "55P03":
-		return errContended.Because(err)
+		return remote.ErrContended.Because(err)
 	case code == "42P01", code == "42703": // the table or column existed when the app loaded, so a migration is under way
-		return errMigrating.Because(err)
+		return remote.ErrMigrating.Because(err)
 	case code == "57014":
 		return fault.From(context.DeadlineExceeded).Because(err)
 	case strings.HasPrefix(code, "54"):

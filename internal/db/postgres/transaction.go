@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/remote"
 	"github.com/tranquil/tranquil/internal/fault"
 )
 
@@ -45,8 +46,6 @@ var (
 		afterQuery:  []string{release},
 	}
 )
-
-var errNested = errors.New("a statement was run while its transaction was reading the rows of another")
 
 // transaction is lazy: it acquires a connection and sends BEGIN with its first statement.
 type transaction struct {
@@ -95,7 +94,7 @@ func (t *transaction) perform(ctx context.Context, r *request) error {
 		return t.broken
 	}
 	if t.conn != nil && t.conn.IsBusy() {
-		return fault.From(errNested)
+		return fault.From(remote.ErrNested)
 	}
 	if err := checkCommand(r.Text, r.writes); err != nil {
 		return fault.From(err)
@@ -211,7 +210,7 @@ func (t *transaction) fail(ctx context.Context, r *request, cause error) error {
 	t.retryable = isSerializationFailure(cause) || isStale(cause)
 	t.broken = t.explain(ctx, cause)
 	if r.writes && codeOf(cause) == "25006" {
-		t.broken = errReadOnly.Because(cause)
+		t.broken = remote.ErrReadOnly.Because(cause)
 	}
 	return t.broken
 }
@@ -239,7 +238,7 @@ func (t *transaction) commit(ctx context.Context) error {
 	case err == nil:
 		return nil
 	case t.conn.IsClosed() && t.mode == &serializable:
-		return errUnknownOutcome.Because(err)
+		return remote.ErrUnknownOutcome.Because(err)
 	}
 	t.retryable = isSerializationFailure(err)
 	failure := t.explain(ctx, err)
