@@ -96,6 +96,9 @@ func TestMySQLFailsOnNoHiddenRow(t *testing.T) {
 			"substring_index(body, raw, 1) > ''", "trim(raw FROM body) > ''", "not mariadb: name LIKE '%' || /* text */ ''",
 			"not mariadb: concat(name, /* text */ '') > ''", "coalesce(/* text */ '', tags) > ''",
 		} {
+			if strings.Contains(condition, "concat(name") && strings.HasPrefix(d.Text("SELECT version()"), "8.") {
+				continue // that server will not prepare it
+			}
 			prefix := enginePrefix.FindString(condition)
 			wanted[prefix+start+condition[len(prefix):]] = "0"
 		}

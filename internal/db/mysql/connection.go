@@ -100,13 +100,13 @@ func (c config) dial(ctx context.Context, database string) (*session, error) {
 }
 
 func dialectOf(version string) (dialect, error) {
-	d, oldest := dialect{mariaDB: strings.Contains(version, "MariaDB")}, []int{8, 0, 17}
+	d, oldest := dialect{mariaDB: strings.Contains(version, "MariaDB")}, []int{8, 0, 33}
 	if d.mariaDB {
 		oldest = []int{10, 11, 0}
 	}
 	found := make([]int, 3)
 	if _, err := fmt.Sscanf(version, "%d.%d.%d", &found[0], &found[1], &found[2]); err != nil || slices.Compare(found, oldest) < 0 {
-		return d, fmt.Errorf("the server's version is %s, and Tranquil needs MySQL 8.0.17 or MariaDB 10.11, or a later one", version)
+		return d, fmt.Errorf("the server's version is %s, and Tranquil needs MySQL 8.0.33 or MariaDB 10.11, or a later one", version)
 	}
 	return d, nil
 }

@@ -153,6 +153,16 @@ func (p *printer) naturalSorts(q *query.Select) []query.Sort {
 	return sorts
 }
 
+// hidesSortKey reports whether an output is a column that takes the name of another of the same source, by which the rows sort. In
+// SELECT t.c2 AS c1 … ORDER BY t.c1, MySQL 8.0 would sort by the output.
+func hidesSortKey(output query.Expr, index int, sorts []query.Sort) bool {
+	column, isColumn := output.(*query.Column)
+	return isColumn && column.Index != index && slices.ContainsFunc(sorts, func(sort query.Sort) bool {
+		key, isColumn := sort.Expr.(*query.Column)
+		return isColumn && key.Source == column.Source && key.Index == index
+	})
+}
+
 func hasOuterJoin(from query.From) bool {
 	join, isJoin := from.(*query.Join)
 	return isJoin && (join.Kind != query.InnerJoin || hasOuterJoin(join.Left) || hasOuterJoin(join.Right))

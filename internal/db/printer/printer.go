@@ -181,6 +181,9 @@ func (p *printer) outputs(q *query.Select, use purpose) db.SQL {
 		if use == compared || q.Distinct || q.Grouped && !isAggregate {
 			printed = p.asKey(printed, output.Type(), false)
 		}
+		if p.emulator != nil && hidesSortKey(output, i, q.OrderBy) {
+			printed = db.Format("COALESCE(?)", printed)
+		}
 		list.Raw(separator(i, "")).Add(printed).Raw(" AS " + columnName(i))
 	}
 	return list.SQL()

@@ -176,3 +176,7 @@ WITH s AS (SELECT random() AS r FROM books) SELECT count(*) FROM s WHERE r <> r;
 -- Long lists, and containment between two computed values
 SELECT id, id = ANY (string_to_array(repeat('1,', 1500) || '2', ',')::int[]) AS listed FROM books;
 SELECT a.id, b.id AS other, a.details @> b.details AS holds, ARRAY[a.pages] && ARRAY[b.pages, b.id] AS meets FROM books a, books b;
+
+-- An output in the place of the column by which the rows sort.
+SELECT name, id FROM authors ORDER BY id DESC;
+SELECT title FROM books ORDER BY id DESC;
