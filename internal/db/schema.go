@@ -117,9 +117,10 @@ type Table struct {
 	References     []Reference
 	// Indexes holds the columns of each index that covers the whole table, the key's included.
 	Indexes [][]string
-	// HasOtherOrders says that rows can be found in an order that Indexes does not describe: by a partial index, by an
-	// index on an expression, or one partition or child table after another.
-	HasOtherOrders bool
+	// Orders holds all the columns that each index mentions, also in an expression or a WHERE. Its partitions' indexes count too.
+	Orders [][]string
+	// Layout names the columns, other than the key, by which the rows are stored, as those of a partition key are.
+	Layout []string
 	// Uniques holds the columns of each unique index that covers the whole table and has no expression.
 	Uniques [][]string
 	// TextIndexes holds the ways to find the table's rows by a word.

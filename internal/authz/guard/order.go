@@ -28,32 +28,66 @@ func (r Relation) HidesKey() bool {
 	return slices.ContainsFunc(r.Model.Key, func(column *db.Column) bool { return r.hides(column.Name) })
 }
 
-// HidesIndexed reports whether a scan of some index, of the partitions or of a view could give the rows in the order of a hidden value.
-func (r Relation) HidesIndexed() bool {
-	if table := r.Model.Table; table.HasOtherOrders || table.Query != "" { // that order may depend on any column
-		return slices.ContainsFunc(table.Columns, func(column *db.Column) bool { return r.hides(column.Name) })
-	}
-	return slices.ContainsFunc(r.Model.Table.Indexes, func(index []string) bool { return slices.ContainsFunc(index, r.hides) })
+// Buried is a column of a table that a view reads.
+type Buried struct {
+	// Model is nil if the table has none, so that no caller sees the column.
+	Model  *Model
+	Column string
 }
 
-// MayFollowHidden reports whether a statement that reads some columns has a use for an index that is in the order of a hidden
-// value: it may search by another of the index's columns, or find in it all that it needs.
-func (r Relation) MayFollowHidden(read []string) bool {
-	m := r.Model
-	var ruled []string
-	for _, c := range m.clausesToFind(r.who, r.method) {
-		ruled = append(ruled, c.rule.Facts().Columns...)
+// HidesIndexed reports whether a scan of some index, of the partitions or of a view could give the rows in the order of a hidden value.
+func (r Relation) HidesIndexed() bool {
+	return r.hidesLayout() ||
+		slices.ContainsFunc(r.Model.Table.Orders, func(index []string) bool { return slices.ContainsFunc(index, r.tells) })
+}
+
+// MayFollowHidden reports whether a statement could get the rows in the order of a hidden value. named holds the columns that it
+// may read, and needed those that it surely does.
+func (r Relation) MayFollowHidden(named, needed []string) bool {
+	if r.hidesLayout() {
+		return true
 	}
-	used := slices.Concat(ruled, slices.DeleteFunc(slices.Clone(read), func(name string) bool { return r.Column(name) == nil }))
-	return slices.ContainsFunc(m.Table.Indexes, func(index []string) bool {
-		covers := !slices.ContainsFunc(used, func(name string) bool {
-			return !slices.Contains(index, name) && !slices.Contains(m.Table.Key, name)
-		})
-		return slices.ContainsFunc(index, func(hidden string) bool {
-			isSearched := func(name string) bool { return name != hidden && slices.Contains(used, name) }
-			return r.hides(hidden) && !slices.Contains(ruled, hidden) && (covers || slices.ContainsFunc(index, isSearched))
-		})
+	isAbsent := func(name string) bool { return r.Column(name) == nil }
+	searched, needed := slices.DeleteFunc(slices.Clone(named), r.hides), slices.DeleteFunc(slices.Clone(needed), isAbsent)
+	for _, c := range r.Model.clausesToFind(r.who, r.method) {
+		for _, name := range c.rule.Facts().Columns {
+			if searched = append(searched, name); r.isPinned(name) {
+				needed = append(needed, name)
+			}
+		}
+	}
+	return slices.ContainsFunc(r.Model.Table.Orders, func(index []string) bool {
+		return slices.ContainsFunc(index, r.tells) && HasUseFor(r.Model.Table, index, searched, needed)
 	})
+}
+
+// HasUseFor reports whether a planner may read an index: to search by one of its columns, or to find in it all that is needed.
+func HasUseFor(table *db.Table, index, searched, needed []string) bool {
+	isElsewhere := func(name string) bool { return !slices.Contains(index, name) && !slices.Contains(table.Key, name) }
+	return !slices.ContainsFunc(needed, isElsewhere) ||
+		slices.ContainsFunc(index, func(name string) bool { return slices.Contains(searched, name) })
+}
+
+// hidesLayout reports whether the rows could come in the order of a hidden value, whatever a statement asks for.
+func (r Relation) hidesLayout() bool {
+	table := r.Model.Table
+	if table.Kind != db.View && table.Kind != db.MaterializedView {
+		return slices.ContainsFunc(table.Layout, r.tells)
+	}
+	return slices.ContainsFunc(table.Columns, func(column *db.Column) bool { return r.tells(column.Name) }) ||
+		slices.ContainsFunc(r.Model.Buried, func(b Buried) bool {
+			return b.Model == nil || Relation{Columns: b.Model.Columns(r.who)}.hides(b.Column)
+		})
+}
+
+// tells reports whether an order by a column would show something hidden.
+func (r Relation) tells(name string) bool { return r.hides(name) && !r.isPinned(name) }
+
+// isPinned reports whether a column has the same value in all visible rows.
+func (r Relation) isPinned(name string) bool {
+	m := r.Model
+	column := m.Table.Column(name)
+	return column != nil && (column == m.Tenant || column == m.SoftDelete || r.Where.Pins(m.Stored(column)))
 }
 
 func (r Relation) hides(name string) bool {

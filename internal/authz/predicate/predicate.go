@@ -122,6 +122,20 @@ func (p Predicate) split() (safe, fallible Predicate) {
 	return p, Allow()
 }
 
+// Pins reports whether an operand surely has one and the same value in all the rows for which the predicate holds.
+func (p Predicate) Pins(operand db.SQL) bool {
+	switch n := p.node.(type) {
+	case *and:
+		return n.left.Pins(operand) || n.right.Pins(operand)
+	case *compare:
+		return n.operator == Eq && n.left.Text == operand.Text && len(n.right.Args) > 0
+	case *isNull:
+		return !n.negated && n.operand.Text == operand.Text
+	default:
+		return false
+	}
+}
+
 // CanFail reports whether some part of the predicate is Fallible.
 func (p Predicate) CanFail() bool {
 	switch n := p.node.(type) {

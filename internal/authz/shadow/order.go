@@ -42,11 +42,48 @@ func (c *checker) findTies() {
 			if slices.ContainsFunc(streams, func(s stream) bool { return s.mayRead([]*db.Column{column}, c.syntax) != nil }) {
 				sh.columns = append(sh.columns, column.Name)
 			}
+			if !slices.ContainsFunc(streams, func(s stream) bool { return !c.surelyReads(s, sh, c.fold(column.Name)) }) {
+				sh.needed = append(sh.needed, column.Name)
+			}
 		}
-		sh.isSortedByKey = len(sh.model.Key) > 0 && !slices.ContainsFunc(sh.model.Key, func(part *db.Column) bool {
+		isUnique := len(sh.model.Key) > 0 && !sh.model.Table.KeyRepeats
+		sh.isSortedByKey = isUnique && !slices.ContainsFunc(sh.model.Key, func(part *db.Column) bool {
 			return slices.ContainsFunc(streams, func(s stream) bool { return !s.sortsBy(sh.table, c.fold(part.Name), c.joins) })
 		})
 	}
+}
+
+// surelyReads reports whether the statement has a name or a star that can only stand for a column of a shadow, which it reads once.
+func (c *checker) surelyReads(s stream, sh *shadow, column string) bool {
+	places := s.references(sh.table)
+	if len(places) != 1 {
+		return false
+	}
+	isShared := false
+	for _, tables := range c.tables {
+		isShared = isShared || slices.ContainsFunc(tables, func(t *db.Table) bool { return t != sh.model.Table && c.hasColumn(t, column) })
+	}
+	for i, w := range s.words {
+		isQualified := s.at(i - 1).is(".")
+		switch {
+		case isQualified && s.at(i-2).name != sh.table && s.at(i-2).name != s.aliasAt(places[0]):
+		case s.isStar(i) && s.enclosing(i) < 0 && s.enclosing(places[0]) < 0 && !s.has("union", "intersect", "except"),
+			w.isName() && w.name == column && !s.at(i-1).is("as") && !s.at(i+1).is("(", ".") && (isQualified || !isShared):
+			return true
+		}
+	}
+	return false
+}
+
+// aliasAt is the name that follows the table at i, which is its alias if it has one.
+func (s stream) aliasAt(i int) string {
+	if s.at(i + 1).is(".") {
+		i += 2
+	}
+	if s.at(i + 1).is("as") {
+		i++
+	}
+	return s.at(i + 1).name
 }
 
 // sortsBy reports whether the outermost query alone reads a table, and has one of its columns as a term of its ORDER BY. Among
@@ -56,17 +93,14 @@ func (s stream) sortsBy(table, column string, isAmongOthers bool) bool {
 	if len(places) != 1 || s.enclosing(places[0]) >= 0 || s.has("group", "over", "union") {
 		return false
 	}
-	isSorting, next := false, s.at(places[0]+1)
-	if next.is("as") {
-		next = s.at(places[0] + 2)
-	}
+	isSorting, alias := false, s.aliasAt(places[0])
 	for i := range s.level(places[0]) {
 		isSorting = isSorting || s.isKeyword(i, "order")
 		endsTerm := i == len(s.words)-1 || s.at(i+1).is(",", "asc", "desc", "limit", "offset", "fetch", ";")
 		if !isSorting || s.at(i).name != column || !endsTerm {
 			continue
 		}
-		isOwn := s.at(i-1).is(".") && (s.at(i-2).name == table || s.at(i-2).name == next.name)
+		isOwn := s.at(i-1).is(".") && (s.at(i-2).name == table || s.at(i-2).name == alias)
 		if isOwn && s.at(i-3).is("by", ",") || !isAmongOthers && s.at(i-1).is("by", ",") {
 			return true
 		}
@@ -83,7 +117,7 @@ func (o ordering) needsOrder(sh *shadow, relation guard.Relation) bool {
 	case !relation.HidesIndexed():
 		return false
 	default:
-		return !o.sorts && !o.joins || !sh.isSortedByKey && relation.MayFollowHidden(sh.columns)
+		return !o.sorts && !o.joins || !sh.isSortedByKey && relation.MayFollowHidden(sh.columns, sh.needed)
 	}
 }
 

@@ -60,8 +60,9 @@ type shadow struct {
 	read bool
 	// fallible is a virtual column that can fail, and that the statement may read. It is nil if there is none.
 	fallible *db.Column
-	// columns names those that the statement may read, and isSortedByKey says that its ORDER BY has the whole key.
-	columns       []string
+	// columns names those that the statement may read, and needed those that it surely does.
+	columns, needed []string
+	// isSortedByKey says that the statement's ORDER BY leaves no ties between the table's rows.
 	isSortedByKey bool
 }
 

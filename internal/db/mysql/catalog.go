@@ -28,7 +28,7 @@ func (c *connection) readCatalog(ctx context.Context) (*catalog, error) {
 	for rows, query := range map[*[][]string]string{
 		&found.tables: `SELECT table_name, table_type, table_comment, engine,
 			engine IN (SELECT engine FROM information_schema.engines WHERE transactions = 'YES' AND savepoints = 'YES'),
-			engine = 'InnoDB' AND ` + usualFullText + `
+			engine = 'InnoDB' AND ` + usualFullText + `, create_options LIKE '%partitioned%'
 			FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type <> 'TEMPORARY' ORDER BY 1`,
 		&found.columns: `SELECT table_name, column_name, column_type, collation_name, column_comment, is_nullable,
 			column_default IS NOT NULL, column_default, extra, generation_expression, privileges

@@ -75,6 +75,7 @@ func (r schemaReader) read() *db.Schema {
 	}
 	r.readColumns()
 	r.readIndexes()
+	r.readLayouts()
 	r.readChecks()
 	r.readReferences()
 	r.readTriggers()
@@ -131,12 +132,26 @@ func (r schemaReader) readIndexes() {
 		if method != "FULLTEXT" && method != "SPATIAL" && leading != nil {
 			table.Indexes = append(table.Indexes, leading)
 		}
-		if table.HasOtherOrders = table.HasOtherOrders || hasExpression || method == "FULLTEXT"; !isUnique {
+		if table.Orders = append(table.Orders, columnsIn(table, mentioned)); !isUnique {
 			continue
 		}
 		table.Constraints = append(table.Constraints, db.Constraint{Name: name, Columns: columnsIn(table, mentioned)})
 		if !hasExpression {
 			table.Uniques = append(table.Uniques, leading)
+		}
+	}
+}
+
+// readLayouts covers the tables with no primary key, which InnoDB may keep in the order of a unique index. Each unique index, a
+// primary key too, has the columns of the partition key.
+func (r schemaReader) readLayouts() {
+	for _, row := range r.tables {
+		switch table, isPartitioned := r.table(row[0]), row[6] == "1"; {
+		case table.Key != nil:
+		case table.Uniques != nil:
+			table.Layout = slices.Concat(table.Uniques...)
+		case isPartitioned:
+			table.Layout = table.ColumnNames()
 		}
 	}
 }

@@ -18,7 +18,6 @@ func (r schemaReader) readViews(schema *db.Schema) {
 					view.DependsOn = append(view.DependsOn, table.TableName)
 				}
 			}
-			view.HasOtherOrders = true
 			continue
 		}
 		tokens := lex.Significant(view.Query, lex.MySQL)

@@ -103,6 +103,11 @@ func (c *connection) readSchema(ctx context.Context, chosen string) (*db.Schema,
 	schema := db.NewSchema(cmp.Or(chosen, database.Default), tables)
 	schema.Functions, schema.Routines, schema.Superuser = database.Functions, database.Routines, database.Superuser
 	schema.StandIn = database.StandIn
+	for _, table := range tables {
+		if table.Kind == db.Partition {
+			passOrdersUp(schema, table)
+		}
+	}
 	views, err := lookUpAll[catalogView](ctx, c, viewsQuery)
 	if err != nil {
 		return nil, err
@@ -111,6 +116,24 @@ func (c *connection) readSchema(ctx context.Context, chosen string) (*db.Schema,
 		return nil, err
 	}
 	return schema, c.readObstacles(ctx, schema, views)
+}
+
+// passOrdersUp adds a partition's orders to those of its ancestors. Under inheritance, a child's own checks do the work of a partition key.
+func passOrdersUp(schema *db.Schema, child *db.Table) {
+	for _, parent := range ancestorsOf(schema, child) {
+		for _, order := range child.Orders {
+			if !slices.ContainsFunc(parent.Orders, func(known []string) bool { return slices.Equal(known, order) }) {
+				parent.Orders = append(parent.Orders, order)
+			}
+		}
+		layout := slices.Concat(parent.Layout, child.Layout)
+		for _, check := range child.Constraints {
+			if parent.KeyRepeats && !slices.ContainsFunc(parent.Constraints, func(own db.Constraint) bool { return own.Name == check.Name }) {
+				layout = append(layout, check.Columns...)
+			}
+		}
+		parent.Layout = slices.Compact(slices.Sorted(slices.Values(layout)))
+	}
 }
 
 func (t *catalogTable) complete(types typeCatalog, userFunctions []string) *db.Table {

@@ -40,8 +40,6 @@ SELECT json_build_object(
 	'Key', (
 		SELECT json_agg((SELECT attname FROM pg_attribute WHERE attrelid = t.oid AND attnum = k.number) ORDER BY k.place)
 		FROM pg_constraint c, unnest(c.conkey) WITH ORDINALITY k(number, place) WHERE c.conrelid = t.oid AND c.contype = 'p'),
-	'HasOtherOrders', EXISTS (SELECT FROM pg_inherits WHERE inhparent = t.oid)
-		OR EXISTS (SELECT FROM pg_index i WHERE i.indrelid = t.oid AND (i.indpred IS NOT NULL OR i.indexprs IS NOT NULL)),
 	'KeyRepeats', t.relkind <> 'p' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = t.oid),
 	'ReusesKeys', EXISTS (
 		SELECT FROM pg_depend d JOIN pg_sequence s ON s.seqrelid = d.objid
@@ -85,6 +83,19 @@ SELECT json_build_object(
 		SELECT json_agg((SELECT json_agg(a.attname ORDER BY place) FROM generate_series(0, i.indnkeyatts - 1) place
 			JOIN pg_attribute a ON a.attrelid = t.oid AND a.attnum = i.indkey[place]) ORDER BY i.indexrelid)
 		FROM pg_index i WHERE i.indrelid = t.oid AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL),
+	'Orders', (
+		SELECT json_agg((
+			SELECT json_agg(attname ORDER BY attnum) FROM pg_attribute
+			WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped AND (attnum = ANY (i.indkey) OR
+				concat(i.indexprs, i.indpred) ~ (':varattno (0|' || attnum || ') '))) ORDER BY i.indexrelid)
+		FROM pg_index i WHERE i.indrelid = t.oid AND i.indisvalid AND ( -- the others find rows in the order of the table
+			SELECT amname NOT IN ('gin', 'brin') FROM pg_class c JOIN pg_am m ON m.oid = c.relam WHERE c.oid = i.indexrelid)),
+	'Layout', (
+		SELECT json_agg(DISTINCT attname) FROM (
+			SELECT partattrs, partexprs FROM pg_partitioned_table WHERE partrelid = t.oid
+			UNION ALL SELECT indkey, indexprs FROM pg_index WHERE indrelid = t.oid AND indisclustered) k(numbers, expressions), pg_attribute
+		WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped AND (attnum = ANY (numbers) OR
+			expressions::text ~ (':varattno (0|' || attnum || ') '))),
 	'Constraints', (
 		SELECT json_agg(json_build_object('Name', k.name, 'Columns', (
 			SELECT json_agg(attname ORDER BY attnum) FROM pg_attribute

@@ -42,16 +42,14 @@ func (r schemaReader) readExpressions(table *db.Table) error {
 	return nil
 }
 
-// readUniques notes each unique index, with the columns of its expressions and of its WHERE.
-func (r schemaReader) readUniques(table *db.Table) error {
+// readMentions notes the columns of each index, with those of its expressions and of its WHERE.
+func (r schemaReader) readMentions(table *db.Table) error {
 	const indexName, isUnique, isPartial, columnName = 1, 2, 4, 2
 	var indexes []string
-	partial := map[string]bool{}
+	unique, partial := map[string]bool{}, map[string]bool{}
 	err := r.pragma("index_list", table.Name, func(row *sqlite3.Stmt) {
-		if row.ColumnBool(isUnique) {
-			indexes = append(indexes, row.ColumnText(indexName))
-			partial[row.ColumnText(indexName)] = row.ColumnBool(isPartial)
-		}
+		name := row.ColumnText(indexName)
+		indexes, unique[name], partial[name] = append(indexes, name), row.ColumnBool(isUnique), row.ColumnBool(isPartial)
 	})
 	for _, index := range indexes {
 		definition := tokens(r.catalog.indexes[index].source) // empty if the table's own definition makes the index
@@ -63,6 +61,9 @@ func (r schemaReader) readUniques(table *db.Table) error {
 				columns = append(columns, column)
 			}
 		}))
+		if table.Orders = append(table.Orders, columns); !unique[index] {
+			continue
+		}
 		if !partial[index] && !slices.Contains(parts, "") {
 			table.Uniques = append(table.Uniques, parts)
 		}

@@ -62,7 +62,7 @@ func (r schemaReader) read() (*db.Schema, error) {
 	}
 	// References come last, since they need their targets' columns.
 	for _, step := range []func(*db.Table) error{
-		r.readColumns, r.readCollations, r.readIndexes, r.readExpressions, r.readUniques,
+		r.readColumns, r.readCollations, r.readIndexes, r.readExpressions, r.readMentions,
 		r.readConflictClauses, r.readSources, r.readObstacles, r.readReferences,
 	} {
 		for key, table := range r.tables {
@@ -159,8 +159,6 @@ func (r schemaReader) readIndexes(table *db.Table) error {
 			keyHasIndex = true
 		case !row.ColumnBool(partial):
 			names = append(names, row.ColumnText(name))
-		default:
-			table.HasOtherOrders = true
 		}
 	})
 	if len(table.Key) > 0 {
@@ -203,8 +201,6 @@ func (r schemaReader) readIndex(table *db.Table, index string) error {
 	err := r.pragma("index_info", index, func(row *sqlite3.Stmt) {
 		if row.ColumnType(name) != sqlite3.NULL && row.ColumnInt(position) == len(columns) {
 			columns = append(columns, row.ColumnText(name))
-		} else {
-			table.HasOtherOrders = true
 		}
 	})
 	if len(columns) > 0 {

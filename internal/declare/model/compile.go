@@ -81,6 +81,7 @@ func Compile(ctx context.Context, decls []*Decl, env Env, findings *lint.Finding
 		c.compileReferences()
 		c.compileTies()
 		c.markSecretKey()
+		c.compileBuried()
 		c.checkFallibleRules()
 		c.checkMethods()
 		c.checkObstacles()

@@ -1,0 +1,105 @@
+package shadow_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/db/dbtest"
+)
+
+func TestTiesFollowNoHiddenColumn(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		const (
+			columns = " (id INTEGER NOT NULL PRIMARY KEY, team INTEGER, pay INTEGER, name INTEGER);"
+			keyless = " (id INTEGER NOT NULL, team INTEGER, pay INTEGER, name INTEGER)"
+			hiding  = "permissions: {read: IsAuthenticated}, fields: {pay: {read: IsAdmin}}"
+			open    = "key: [id], permissions: {read: IsAuthenticated}"
+			parts   = "postgres: CREATE TABLE $" + keyless + " PARTITION BY RANGE "
+			low     = "; CREATE TABLE $_low PARTITION OF $ FOR VALUES FROM (0) TO (15)"
+			high    = "; CREATE TABLE $_high PARTITION OF $ FOR VALUES FROM (15) TO (99);"
+		)
+		cases := []struct {
+			table, script, model string
+			isSorted             bool
+		}{
+			{"staff", "CREATE TABLE $" + columns, hiding, false},
+			{"computed", "not mariadb: CREATE TABLE $" + columns + "CREATE INDEX $_i ON $ (team, (pay * 2));", hiding, true},
+			{"harmless", "not mariadb: CREATE TABLE $" + columns + "CREATE INDEX $_i ON $ (team, (name * 2));", hiding, false},
+			{"partial", "not mysql: CREATE TABLE $" + columns + "CREATE INDEX $_i ON $ (pay) WHERE team = 1;", hiding, true},
+			{"unused", "not mysql: CREATE TABLE $" + columns + "CREATE INDEX $_i ON $ (pay) WHERE pay > 0;", hiding, false},
+			{"ruled", "CREATE TABLE $" + columns + "CREATE INDEX $_i ON $ (pay);",
+				`permissions: {read: "row.pay > 0"}, fields: {pay: {read: IsAdmin}}`, true},
+			{"pinned", "CREATE TABLE $" + columns + "CREATE INDEX $_i ON $ (team, pay);",
+				`permissions: {read: "row.pay == 10"}, fields: {pay: {read: IsAdmin}}`, false},
+			{"parted", parts + "(pay)" + low + high, "key: [id], " + hiding, true},
+			{"by_id", parts + "(id)" + low + high, "key: [id], " + hiding, false},
+			{"deep", parts + "(id)" + low + " PARTITION BY LIST ((pay / 15)); CREATE TABLE $_a PARTITION OF $_low DEFAULT" + high,
+				"key: [id], " + hiding, true},
+			{"local", parts + "(id)" + low + high + "CREATE INDEX ON $_low (team, pay);", "key: [id], " + hiding, true},
+			{"hashed", "mysql: CREATE TABLE $" + keyless + " PARTITION BY HASH (pay DIV 15) PARTITIONS 2;", "key: [id], " + hiding, true},
+			{"shown", "CREATE VIEW $ AS SELECT * FROM staff ORDER BY pay;",
+				"key: [id], unguarded: {tables: [staff], reason: It sorts by pay.}, " + hiding, true},
+			{"beneath", "CREATE VIEW $ AS SELECT id, team, name FROM ruled;", open + ", unguarded: {tables: [ruled], reason: All earn.}", true},
+			{"plain", "CREATE VIEW $ AS SELECT id, team, name FROM staff;", open, false},
+			{"bare", "CREATE TABLE $_t" + columns + "CREATE INDEX $_i ON $_t (team, pay); CREATE VIEW $ AS SELECT id, team, name FROM $_t;",
+				open, true},
+		}
+		var script string
+		var models []string
+		for i, c := range cases {
+			own := shop{Database: d, schema: &db.Schema{}}.own(c.script)
+			if own == "" {
+				cases[i].table = ""
+				continue
+			}
+			if script += strings.ReplaceAll(own, "$", c.table); !strings.Contains(own, "VIEW") {
+				script += "INSERT INTO " + c.table + " VALUES (1, 1, 20, 0), (2, 1, 10, 0);"
+			}
+			models = append(models, "{name: "+c.table+", table: "+c.table+", "+c.model+"}")
+		}
+		s := newShop(t, d, script, models...)
+		for _, c := range cases {
+			if c.table == "" {
+				continue
+			}
+			tied := "SELECT id FROM " + c.table + " WHERE team = 1 ORDER BY team"
+			if s.sorts(tied, ann) != c.isSorted || s.sorts(tied+", id", ann) || s.sorts(tied, admin) != (c.table == "bare") {
+				t.Errorf("%s: sorted is not %t just where ties are left to a caller who lacks pay", c.table, c.isSorted)
+			}
+			if got := s.answer(tied, ann); c.isSorted && c.table != "bare" && got != "1 2" {
+				t.Errorf("%s gave %s", c.table, got)
+			}
+		}
+	})
+}
+
+// An index that holds all that a statement needs is read in place of the table.
+func TestAnotherTablesColumnDoesNotRuleOutAnIndex(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		s := newShop(t, d, `CREATE TABLE staff (id {key}, pay INTEGER, name TEXT); CREATE INDEX by_pay ON staff (pay);
+			CREATE TABLE teams (id {key}, name TEXT)`,
+			"{name: S, table: staff, permissions: {read: IsAuthenticated}, fields: {pay: {read: IsAdmin}}}",
+			"{name: T, table: teams, permissions: {read: IsAuthenticated}}")
+		for sql, want := range map[string]bool{
+			"SELECT s.id, t.name FROM staff s, teams t":         true,
+			"SELECT id FROM (SELECT * FROM staff) x ORDER BY 1": true,
+			"SELECT s.name FROM staff s, teams t":               false,
+			"SELECT s.* FROM staff AS s, teams t":               false,
+		} {
+			if s.sorts(sql, ann) != want {
+				t.Errorf("%s: sorted is not %t", sql, want)
+			}
+		}
+	})
+}
+
+// sorts reports whether the guard adds an ORDER BY to a statement.
+func (s shop) sorts(sql string, who *caller.Caller) bool {
+	_, guarded, err := s.apply(sql, who)
+	if err != nil {
+		s.tb.Fatal(sql, err)
+	}
+	return strings.Count(guarded.Text, "ORDER BY") > strings.Count(sql, "ORDER BY")
+}
