@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tranquil/tranquil/internal/requestkey"
+	"github.com/tranquil/tranquil/internal/store"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -149,11 +149,11 @@ func countOf(count int, noun string) string {
 // seal encrypts a question under its id, which is not stored. An argument may be a password.
 func (s *Shown) seal(id string) string {
 	encoded, _ := json.Marshal(s) // its fields always encode
-	return requestkey.Seal(encoded, id)
+	return store.Seal(encoded, id)
 }
 
 func unseal(sealed, id string) (shown *Shown, err error) {
-	encoded, readable := requestkey.Unseal(sealed, id)
+	encoded, readable := store.Unseal(sealed, id)
 	if !readable {
 		return nil, errors.New("a stored question cannot be decrypted")
 	}

@@ -1,8 +1,10 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"net/url"
+	"time"
 
 	"github.com/tranquil/tranquil/internal/authn/callers"
 	"github.com/tranquil/tranquil/internal/authn/identity"
@@ -30,18 +32,16 @@ func withSignIn(ctx context.Context, b *base, authz *rules, authn *callers.Resol
 	if settings.Allow.IsSet() {
 		allow = rule.Compile(ctx, settings.Allow, rule.Scope{Env: authz.env, Policies: authz.policies}, b.findings)
 	}
+	trust := oauth.Trust{MaxAge: cmp.Or(settings.MaxAge.Value, 24*time.Hour), HasAccounts: b.Settings.Auth.Account != nil}
 	extended := *authn
-	extended.SignIn = oauth.New(b.Engine, providerOf(settings), authn.Admitting(allow))
+	extended.SignIn = oauth.New(b.Engine, providerOf(settings), authn.Admitting(allow), trust)
 	return &extended, sweptTables(b, store.OAuthTables, extended.SignIn.Sweep)
 }
 
 func providerOf(settings *identity.SignIn) oauth.Provider {
 	switch openID := settings.OIDC; {
 	case openID != nil:
-		provider := &oauth.OpenID{
-			Issuer: openID.Issuer.Value, ClientID: openID.ClientID.Value, ClientSecret: openID.ClientSecret.Value,
-			Scopes: []string{"profile", "email"},
-		}
+		provider := &oauth.OpenID{Issuer: openID.Issuer.Value, ClientID: openID.ClientID.Value, ClientSecret: openID.ClientSecret.Value}
 		if openID.Scopes != nil {
 			provider.Scopes = lint.Values(openID.Scopes)
 		}

@@ -76,7 +76,7 @@ func (s *Store) once(ctx context.Context, scope Scope, call *action.Call, dst []
 	}
 	call.Recorder = func(ctx context.Context, tx db.Tx, answer []byte) error {
 		if fresh.Body = string(answer); scope.Secret {
-			fresh.Body = Seal(answer, call.Token)
+			fresh.Body = store.Seal(answer, call.Token)
 		}
 		return s.add(ctx, tx, fresh)
 	}
@@ -112,7 +112,7 @@ func (s *Store) replay(
 	}
 	answer, readable := []byte(earlier.Body), true
 	if scope.Secret {
-		answer, readable = Unseal(earlier.Body, call.Token)
+		answer, readable = store.Unseal(earlier.Body, call.Token)
 	}
 	// It is enough that either the rights or the view is unchanged: a deploy can change the view of a caller with the same
 	// rights, and a new role may leave the view as it was.

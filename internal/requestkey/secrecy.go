@@ -1,11 +1,6 @@
 package requestkey
 
 import (
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/hkdf"
-	"crypto/sha256"
-	"encoding/base64"
 	"time"
 
 	"github.com/tranquil/tranquil/internal/authz/guard"
@@ -40,26 +35,4 @@ func (scope Scope) viewOf(who *caller.Caller) string {
 		view = append(view, scope.Form(who))
 	}
 	return Digest(value.Texts(view))
-}
-
-// cipherOf derives a key from a token, which must be unguessable. The database holds only the token's SHA-256, from which
-// this key cannot be derived. None of the calls can fail with a 32-byte key.
-func cipherOf(token string) cipher.AEAD {
-	key, _ := hkdf.Key(sha256.New, []byte(token), nil, "tranquil stored answer", 32)
-	block, _ := aes.NewCipher(key)
-	aead, _ := cipher.NewGCMWithRandomNonce(block)
-	return aead
-}
-
-func Seal(answer []byte, token string) string {
-	return base64.StdEncoding.EncodeToString(cipherOf(token).Seal(nil, nil, answer, nil))
-}
-
-// Unseal fails for any token but the one that sealed the answer.
-func Unseal(stored, token string) (answer []byte, ok bool) {
-	sealed, err := base64.StdEncoding.DecodeString(stored)
-	if err == nil {
-		answer, err = cipherOf(token).Open(nil, nil, sealed, nil)
-	}
-	return answer, err == nil
 }

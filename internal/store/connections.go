@@ -31,6 +31,12 @@ type Connection struct {
 	Subject, Tenant string
 	// Provider says who vouched for the person, and Claims is the JSON that it sent.
 	Provider, Claims string
+	// ProviderToken is the sealed refresh token with which the provider is asked for Claims again, or empty.
+	ProviderToken string
+	// RenewingUntil is the end of the lease of a request that is asking.
+	RenewingUntil time.Time
+	// LapsesAt, if set, is when the Claims get too old for new calls. What the client asked for before then may still be approved.
+	LapsesAt time.Time
 
 	ClientID, ClientName string
 	RedirectURI          string
@@ -55,7 +61,7 @@ type Connection struct {
 
 const connectionColumns = "id, stage, subject, tenant_id, provider, claims, client_id, client_name, redirect_uri, endpoint, may_write, " +
 	"challenge, code_hash, family_hash, refresh_hash, previous_refresh_hash, access_hash, previous_access_hash, salt, " +
-	"created_at, refreshed_at, expires_at"
+	"provider_token, renewing_until, lapses_at, created_at, refreshed_at, expires_at"
 
 func scanConnection(row db.Row) *Connection {
 	return &Connection{
@@ -64,7 +70,8 @@ func scanConnection(row db.Row) *Connection {
 		RedirectURI: textAt(row, 8), Endpoint: textAt(row, 9), MayWrite: intAt(row, 10) == 1, Challenge: textAt(row, 11),
 		CodeHash: textAt(row, 12), FamilyHash: textAt(row, 13), RefreshHash: textAt(row, 14), PreviousRefreshHash: textAt(row, 15),
 		AccessHash: textAt(row, 16), PreviousAccessHash: textAt(row, 17), Salt: textAt(row, 18),
-		CreatedAt: timeAt(row, 19), RefreshedAt: timeAt(row, 20), ExpiresAt: timeAt(row, 21),
+		ProviderToken: textAt(row, 19), RenewingUntil: timeAt(row, 20), LapsesAt: timeAt(row, 21),
+		CreatedAt: timeAt(row, 22), RefreshedAt: timeAt(row, 23), ExpiresAt: timeAt(row, 24),
 	}
 }
 
@@ -77,6 +84,7 @@ func (c *Connection) row() db.NewRow {
 		text(c.ID), text(c.Stage), text(c.Subject), text(c.Tenant), text(c.Provider), text(c.Claims), text(c.ClientID), text(c.ClientName),
 		text(c.RedirectURI), text(c.Endpoint), integer(mayWrite), text(c.Challenge), text(c.CodeHash), text(c.FamilyHash),
 		text(c.RefreshHash), text(c.PreviousRefreshHash), text(c.AccessHash), text(c.PreviousAccessHash), text(c.Salt),
+		text(c.ProviderToken), millisOrNull(c.RenewingUntil), millisOrNull(c.LapsesAt),
 		db.Millis(c.CreatedAt), millisOrNull(c.RefreshedAt), db.Millis(c.ExpiresAt),
 	}}
 }
@@ -112,14 +120,14 @@ type ConnectionFilter struct {
 	Limit, Offset int
 }
 
-// ConnectionsActive lists connections, those that were refreshed last first.
+// ConnectionsActive lists the connections that have not lapsed, those that were refreshed last first.
 func (s *Store) ConnectionsActive(ctx context.Context, from db.Reader, filter ConnectionFilter, now time.Time) ([]*Connection, error) {
 	tenant := andIfSet("tenant_id", filter.Tenant)
 	if filter.ExactTenant {
 		tenant = db.Format(" AND tenant_id = ?", text(filter.Tenant))
 	}
-	where := db.Format("stage = ? AND expires_at > ???",
-		text(ConnectionActive), db.Millis(now), andIfSet("subject", filter.Subject), tenant)
+	where := db.Format("stage = ? AND expires_at > ? AND (lapses_at IS NULL OR lapses_at > ?)??",
+		text(ConnectionActive), db.Millis(now), db.Millis(now), andIfSet("subject", filter.Subject), tenant)
 	query := db.Format("SELECT "+connectionColumns+" FROM tranquil_connections WHERE ? ORDER BY refreshed_at DESC, id LIMIT ? OFFSET ?",
 		where, integer(filter.Limit), integer(filter.Offset))
 	return all(ctx, from, query, scanConnection)

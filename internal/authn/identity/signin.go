@@ -16,6 +16,7 @@ import (
 const (
 	codeProvider   lint.Code = "TQL-AUTH-1101" // signIn does not have exactly one of oidc and app, or that one has a value that cannot be used
 	codeOpenSignIn lint.Code = "TQL-AUTH-1102" // signIn.oidc would let in everyone who has an account at the provider
+	codeMaxAge     lint.Code = "TQL-AUTH-1104" // signIn.maxAge is less than a minute
 )
 
 // SignIn is the YAML under auth.signIn, which makes Tranquil an authorization server for MCP clients.
@@ -25,6 +26,8 @@ type SignIn struct {
 	App    *AppLogin   `yaml:"app" doc:"People sign in at the app's own login page."`
 	Allow  rule.Decl   `yaml:"allow" doc:"A rule that a person must pass, to sign in and on each call."`
 	Claims *ClaimPaths `yaml:"claims" doc:"Where among the claims each fact about the person is. The default is auth.jwt.claims."`
+
+	MaxAge yamlfile.At[time.Duration] `yaml:"maxAge" doc:"How long a sign-in's claims hold if they cannot be renewed. The default is 24h."`
 }
 
 // OIDC is the YAML under auth.signIn.oidc.
@@ -32,7 +35,7 @@ type OIDC struct {
 	Issuer       lint.Text                `yaml:"issuer,required" doc:"The provider's issuer, exactly as its metadata spells it."`
 	ClientID     lint.Text                `yaml:"clientId,required" doc:"The id that the provider gave this app."`
 	ClientSecret lint.Text                `yaml:"clientSecret" doc:"The secret that the provider gave this app."`
-	Scopes       yamlfile.List[lint.Text] `yaml:"scopes" doc:"What to ask the provider for, beside openid. The default is [profile, email]."`
+	Scopes       yamlfile.List[lint.Text] `yaml:"scopes" doc:"What to ask the provider for, beside openid. Default: profile, email, offline_access."`
 }
 
 // AppLogin is the YAML under auth.signIn.app.
@@ -63,6 +66,9 @@ func (s Settings) checkSignIn(findings *lint.Findings) {
 			findings.Errorf(in.Pos, codeOpenSignIn, "everyone who has an account at the provider could sign in").
 				Hintf("add `allow: principal.claim.hd == 'example.com'` with a rule of your own, or auth.account")
 		}
+	}
+	if age := s.SignIn.MaxAge; age.Value != 0 && age.Value < time.Minute {
+		findings.Errorf(age.Pos, codeMaxAge, "a sign-in would run out before the person had consented").Hintf("write at least 1m")
 	}
 	s.signInClaims().checkTrusted(findings)
 }

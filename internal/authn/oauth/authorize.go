@@ -144,7 +144,9 @@ func (s *Server) Begin(ctx context.Context, attempt Attempt, callbackURL string)
 		return "", "", "", invalidRequest("client_id, redirect_uri and state are too long together.")
 	}
 	state = stateOf(cookie)
-	loginURL, err = s.provider.LoginURL(ctx, loginOf(cookie, callbackURL))
+	login := loginOf(cookie, callbackURL)
+	login.Offline = !attempt.IsForConsole()
+	loginURL, err = s.provider.LoginURL(ctx, login)
 	return loginURL, state, cookie, err
 }
 
@@ -157,8 +159,10 @@ var (
 // SignedIn is a person who has come back from the provider.
 type SignedIn struct {
 	Attempt
+	Person
 	Caller *caller.Caller
-	Claims value.Object
+	// Lapses says that a connection will need a new sign-in, since its claims cannot be renewed.
+	Lapses bool
 	// ClientName and Consent are set for a client's request. Consent is the secret of the consent form.
 	ClientName, Consent string
 }
@@ -180,7 +184,7 @@ func (s *Server) Finish(
 		}
 		in.ClientName = client.Name
 	}
-	if in.Claims, err = s.provider.Claims(ctx, answer, loginOf(cookie, callbackURL)); err != nil {
+	if in.Person, err = s.provider.Person(ctx, answer, loginOf(cookie, callbackURL)); err != nil {
 		return in, err
 	}
 	if in.Caller, err = s.admit(ctx, in.Claims, credentials); err != nil {
@@ -203,6 +207,7 @@ func (s *Server) record(ctx context.Context, in *SignedIn, state string, client 
 	if s.end(c); client != nil {
 		in.Consent = state + "." + rand.Text()
 		in.describe(c)
+		in.Lapses = s.willLapse(c)
 	}
 	if isNew, err := s.store.ConnectionInsert(ctx, c); err != nil || !isNew {
 		return cmp.Or(err, error(errSignInUsed))
@@ -237,6 +242,7 @@ func (s *Server) attemptOf(cookie, state string) (Attempt, error) {
 func (in *SignedIn) describe(c *store.Connection) {
 	c.Stage, c.CodeHash = store.ConnectionAsked, store.Hash(in.Consent)
 	c.Claims = string(value.AppendJSON(nil, in.Claims))
+	keepProviderToken(c, in.RefreshToken, in.Consent)
 	c.ClientID, c.ClientName, c.RedirectURI = in.ClientID, in.ClientName, in.RedirectURI
 	c.Endpoint, c.Challenge = in.Endpoint, in.Challenge
 }
@@ -267,6 +273,7 @@ func (s *Server) Decide(
 		case decision.Allow:
 			c.Stage, c.CodeHash, c.MayWrite = store.ConnectionAllowed, store.Hash(code), decision.MayWrite && attempt.WantsWrite
 			c.RefreshedAt, c.ExpiresAt = s.now(), s.now().Add(SignInLifetime)
+			keepProviderToken(c, providerToken(c, decision.Consent), code)
 		default:
 			s.end(c)
 		}

@@ -53,14 +53,16 @@ type Server struct {
 	store     *store.Store
 	provider  Provider
 	admit     Admit
+	trust     Trust
 	documents *documents
 	now       func() time.Time
 }
 
 // New makes a server. It makes no request.
-func New(engine db.Engine, provider Provider, admit Admit) *Server {
+func New(engine db.Engine, provider Provider, admit Admit, trust Trust) *Server {
 	return &Server{
-		engine: engine, store: store.New(engine), provider: provider, admit: admit, documents: newDocuments(internet()), now: time.Now,
+		engine: engine, store: store.New(engine), provider: provider, admit: admit, trust: trust,
+		documents: newDocuments(internet()), now: time.Now,
 	}
 }
 
@@ -113,17 +115,22 @@ func (s *Server) change(
 
 // end stops every code and token of a connection, and forgets what is known of the person.
 func (s *Server) end(c *store.Connection) {
-	c.Stage, c.Claims, c.ExpiresAt = store.ConnectionEnded, "{}", s.now().Add(SignInLifetime)
+	c.Stage, c.Claims, c.ProviderToken, c.ExpiresAt = store.ConnectionEnded, "{}", "", s.now().Add(SignInLifetime)
+}
+
+func claimsOf(c *store.Connection) (value.Object, error) {
+	parsed, err := value.Parse([]byte(c.Claims))
+	claims, _ := parsed.(value.Object)
+	return claims, err
 }
 
 // callerOf asks the app about a connection's person, as of now. They must still have the subject and the
 // tenant under which they consented, since only there can they see the connection and revoke it.
 func (s *Server) callerOf(ctx context.Context, c *store.Connection, credentials caller.Credentials) (*caller.Caller, error) {
-	parsed, err := value.Parse([]byte(c.Claims))
+	claims, err := claimsOf(c)
 	if err != nil {
 		return nil, err
 	}
-	claims, _ := parsed.(value.Object)
 	if c.Provider != s.provider.Name() { // another provider's subject may be another person
 		return nil, errUnknownToken
 	}

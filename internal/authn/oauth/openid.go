@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -22,11 +23,24 @@ import (
 // OpenID is an OpenID Connect provider, of which Tranquil is a client.
 type OpenID struct {
 	Issuer, ClientID, ClientSecret string
-	// Scopes are asked for beside openid.
+	// Scopes are asked for beside openid. If it is nil, they are profile, email and, where that is offered, offline_access.
 	Scopes []string
 
-	discovered atomic.Pointer[oidc.Provider]
+	discovered atomic.Pointer[discovery]
 }
+
+// discovery is what a provider's metadata says.
+type discovery struct {
+	*oidc.Provider
+	// client is shared by all requests, since it learns how the provider takes its secret.
+	client        *oauth2.Config
+	offersOffline bool
+}
+
+const googleIssuer = "https://accounts.google.com"
+
+// withdrawals are the errors with which providers refuse a refresh token for good. Only the first is that of RFC 6749.
+var withdrawals = []string{"invalid_grant", "invalid_request", "access_denied", "interaction_required"}
 
 var (
 	providerClient  = &http.Client{Timeout: 10 * time.Second}
@@ -40,57 +54,124 @@ func (o *OpenID) Name() string { return o.Issuer }
 func (o *OpenID) State(answer url.Values) string { return answer.Get("state") }
 
 // discover reads the provider's metadata at the first sign-in, so that starting the server needs no network.
-func (o *OpenID) discover(ctx context.Context, login Login) (*oidc.Provider, *oauth2.Config, error) {
-	provider := o.discovered.Load()
-	if provider == nil {
-		var err error
-		if provider, err = oidc.NewProvider(oidc.ClientContext(ctx, providerClient), o.Issuer); err != nil {
-			return nil, nil, errProviderDown.Because(err)
-		}
-		o.discovered.Store(provider)
+func (o *OpenID) discover(ctx context.Context) (*discovery, error) {
+	if known := o.discovered.Load(); known != nil {
+		return known, nil
 	}
-	return provider, &oauth2.Config{
-		ClientID: o.ClientID, ClientSecret: o.ClientSecret, Endpoint: provider.Endpoint(), RedirectURL: login.CallbackURL,
-		Scopes: slices.Compact(append([]string{oidc.ScopeOpenID}, o.Scopes...)),
-	}, nil
+	provider, err := oidc.NewProvider(oidc.ClientContext(ctx, providerClient), o.Issuer)
+	var metadata struct {
+		Scopes []string `json:"scopes_supported"`
+	}
+	if err == nil {
+		err = provider.Claims(&metadata)
+	}
+	if err != nil {
+		return nil, errProviderDown.Because(err)
+	}
+	found := &discovery{
+		Provider: provider, offersOffline: slices.Contains(metadata.Scopes, oidc.ScopeOfflineAccess),
+		client: &oauth2.Config{ClientID: o.ClientID, ClientSecret: o.ClientSecret, Endpoint: provider.Endpoint()},
+	}
+	o.discovered.Store(found)
+	return found, nil
+}
+
+func redirectTo(login Login) oauth2.AuthCodeOption {
+	return oauth2.SetAuthURLParam("redirect_uri", login.CallbackURL)
 }
 
 func (o *OpenID) LoginURL(ctx context.Context, login Login) (string, error) {
-	_, config, err := o.discover(ctx, login)
+	provider, err := o.discover(ctx)
 	if err != nil {
 		return "", err
 	}
-	return config.AuthCodeURL(login.State, oidc.Nonce(login.State), oauth2.S256ChallengeOption(login.Secret)), nil
+	scopes := o.Scopes
+	if scopes == nil {
+		if scopes = []string{"profile", "email"}; login.Offline && provider.offersOffline {
+			scopes = append(scopes, oidc.ScopeOfflineAccess)
+		}
+	}
+	options := []oauth2.AuthCodeOption{
+		redirectTo(login), oidc.Nonce(login.State), oauth2.S256ChallengeOption(login.Secret),
+		oauth2.SetAuthURLParam("scope", strings.Join(slices.Compact(append([]string{oidc.ScopeOpenID}, scopes...)), " ")),
+	}
+	if login.Offline && o.Issuer == googleIssuer { // it has no such scope, and gives a refresh token only when it asks for consent
+		options = append(options, oauth2.AccessTypeOffline, oauth2.ApprovalForce)
+	}
+	return provider.client.AuthCodeURL(login.State, options...), nil
 }
 
-func (o *OpenID) Claims(ctx context.Context, answer url.Values, login Login) (value.Object, error) {
+func (o *OpenID) Person(ctx context.Context, answer url.Values, login Login) (Person, error) {
 	if answer.Has("iss") && answer.Get("iss") != o.Issuer {
-		return nil, invalidRequest("The answer comes from another provider.")
+		return Person{}, invalidRequest("The answer comes from another provider.")
 	}
 	if answer.Has("error") {
-		return nil, &Error{"access_denied", fmt.Sprintf("The provider did not sign you in (%.60q).", answer.Get("error"))}
+		return Person{}, &Error{"access_denied", fmt.Sprintf("The provider did not sign you in (%.60q).", answer.Get("error"))}
 	}
 	ctx = oidc.ClientContext(ctx, providerClient)
-	provider, config, err := o.discover(ctx, login)
+	provider, err := o.discover(ctx)
 	if err != nil {
-		return nil, err
+		return Person{}, err
 	}
-	token, err := config.Exchange(ctx, answer.Get("code"), oauth2.VerifierOption(login.Secret))
-	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refused.ErrorCode == "invalid_grant" {
-		return nil, errSignInUsed
+	token, err := provider.client.Exchange(ctx, answer.Get("code"), redirectTo(login), oauth2.VerifierOption(login.Secret))
+	if errorCode(err) == "invalid_grant" {
+		return Person{}, errSignInUsed
 	} else if err != nil {
-		return nil, errProviderDown.Because(err)
+		return Person{}, errProviderDown.Because(err)
 	}
-	signed, _ := token.Extra("id_token").(string)
-	id, err := provider.Verifier(&oidc.Config{ClientID: o.ClientID}).Verify(ctx, signed)
-	if err != nil || id.Nonce != login.State {
-		return nil, errors.Join(invalidRequest("The provider's ID token was refused."), err)
+	if id, err := provider.verify(ctx, token); err != nil || id.Nonce != login.State {
+		return Person{}, errors.Join(invalidRequest("The provider's ID token was refused."), err)
 	}
-	claims, err := withUserInfo(ctx, provider, token, withoutUnverified(identity.UnverifiedClaims(signed)))
+	return provider.personOf(ctx, token)
+}
+
+func (o *OpenID) Renew(ctx context.Context, refreshToken string) (Person, error) {
+	ctx = oidc.ClientContext(ctx, providerClient)
+	provider, err := o.discover(ctx)
 	if err != nil {
-		return nil, errProviderDown.Because(err)
+		return Person{RefreshToken: refreshToken}, err
 	}
-	return personal(claims)
+	token, err := provider.client.TokenSource(ctx, &oauth2.Token{RefreshToken: refreshToken}).Token()
+	switch {
+	case slices.Contains(withdrawals, errorCode(err)):
+		return Person{}, errors.Join(errWithdrawn, err)
+	case err != nil:
+		return Person{RefreshToken: refreshToken}, errProviderDown.Because(err)
+	case idTokenOf(token) == "": // the user info alone may lack claims that the first ID token had
+		return Person{}, nil
+	}
+	if _, err := provider.verify(ctx, token); err != nil {
+		return Person{RefreshToken: token.RefreshToken}, errProviderDown.Because(err)
+	}
+	return provider.personOf(ctx, token)
+}
+
+// errorCode is that of a refusal by the provider's token endpoint, and empty for any other error.
+func errorCode(err error) string {
+	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		return refused.ErrorCode
+	}
+	return ""
+}
+
+func idTokenOf(token *oauth2.Token) string {
+	signed, _ := token.Extra("id_token").(string)
+	return signed
+}
+
+func (d *discovery) verify(ctx context.Context, token *oauth2.Token) (*oidc.IDToken, error) {
+	return d.Verifier(&oidc.Config{ClientID: d.client.ClientID}).Verify(ctx, idTokenOf(token))
+}
+
+// personOf reads an answer whose ID token has been verified.
+func (d *discovery) personOf(ctx context.Context, token *oauth2.Token) (Person, error) {
+	person := Person{RefreshToken: token.RefreshToken}
+	claims, err := withUserInfo(ctx, d.Provider, token, withoutUnverified(identity.UnverifiedClaims(idTokenOf(token))))
+	if err != nil {
+		return person, errProviderDown.Because(err)
+	}
+	person.Claims, err = personal(claims)
+	return person, err
 }
 
 // withoutUnverified drops an email address or a phone number unless the provider says that it has verified it. At many

@@ -20,8 +20,18 @@ type Provider interface {
 	LoginURL(ctx context.Context, login Login) (string, error)
 	// State reads the login's state from the query with which the browser came back. Nothing is verified yet.
 	State(answer url.Values) string
-	// Claims verifies that query, and gives what it says of the person.
-	Claims(ctx context.Context, answer url.Values, login Login) (value.Object, error)
+	// Person verifies that query, and gives what it says of the person.
+	Person(ctx context.Context, answer url.Values, login Login) (Person, error)
+	// Renew asks about a person again, without their browser. Even with an error, the result has the token to use next time. It is
+	// zero if the provider renews no claims.
+	Renew(ctx context.Context, refreshToken string) (Person, error)
+}
+
+// Person is what a provider says of someone.
+type Person struct {
+	Claims value.Object
+	// RefreshToken is the provider's own, if it gave one.
+	RefreshToken string
 }
 
 // Login is one visit to a provider.
@@ -30,6 +40,8 @@ type Login struct {
 	// Secret is known only to Tranquil and the browser that began.
 	Secret      string
 	CallbackURL string
+	// Offline asks for a refresh token.
+	Offline bool
 }
 
 const (
@@ -62,18 +74,21 @@ func (AppLogin) State(answer url.Values) string {
 	return identity.UnverifiedClaims(answer.Get("assertion")).Text("state")
 }
 
-func (a AppLogin) Claims(_ context.Context, answer url.Values, _ Login) (value.Object, error) {
+func (a AppLogin) Person(_ context.Context, answer url.Values, _ Login) (Person, error) {
 	assertion := answer.Get("assertion")
 	token, err := jwt.Parse(assertion, func(*jwt.Token) (any, error) { return []byte(a.Secret), nil },
 		jwt.WithValidMethods([]string{"HS256"}), jwt.WithExpirationRequired())
 	if err != nil {
-		return nil, invalidRequest("The login page's assertion was refused: " + err.Error() + ".")
+		return Person{}, invalidRequest("The login page's assertion was refused: " + err.Error() + ".")
 	}
 	if expiry, _ := token.Claims.GetExpirationTime(); time.Until(expiry.Time) > maxAssertionLifetime+clockSkew { // Parse has checked it
-		return nil, invalidRequest("The login page's assertion must expire within five minutes.")
+		return Person{}, invalidRequest("The login page's assertion must expire within five minutes.")
 	}
-	return personal(identity.UnverifiedClaims(assertion))
+	claims, err := personal(identity.UnverifiedClaims(assertion))
+	return Person{Claims: claims}, err
 }
+
+func (AppLogin) Renew(context.Context, string) (Person, error) { return Person{}, nil }
 
 // protocolClaims describe a token and not its person.
 var protocolClaims = []string{"aud", "azp", "exp", "iat", "nbf", "jti", "state", "nonce", "at_hash", "c_hash", "s_hash", "sid"}

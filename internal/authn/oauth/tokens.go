@@ -74,6 +74,9 @@ func (s *Server) Exchange(ctx context.Context, client ClientCredentials, form ur
 	if endpoint, _ := endpoints(form.Get("resource")); form.Get("resource") != "" && endpoint != c.Endpoint {
 		return nil, &Error{"invalid_target", "resource is not the endpoint that the person connected."}
 	}
+	if c, err = s.renew(ctx, c, secret); err != nil {
+		return nil, err
+	}
 	if _, err := s.callerOf(ctx, c, caller.Credentials{Via: caller.ViaMCP}); err != nil && fault.From(err).Code.IsRefusal() {
 		return nil, errRefused
 	} else if err != nil {
@@ -137,8 +140,11 @@ func (s *Server) redeem(c *store.Connection, code string, form url.Values) (*Tok
 		return nil, errReused
 	case s.now().Sub(c.RefreshedAt) > codeLifetime:
 		return nil, errBadCode
+	case s.hasLapsed(c):
+		return nil, errLapsed
 	}
 	family := refreshPrefix + c.ID + "." + rand.Text()
+	keepProviderToken(c, providerToken(c, code), family)
 	c.Stage, c.FamilyHash = store.ConnectionActive, store.Hash(family)
 	return s.rotate(c, family+"."+rand.Text(), c.MayWrite), nil
 }
@@ -150,6 +156,8 @@ func (s *Server) refresh(c *store.Connection, token string, form url.Values) (*T
 	switch {
 	case c.Stage != store.ConnectionActive || !matches(familyOf(token), c.FamilyHash):
 		return nil, errBadRefresh
+	case s.hasLapsed(c):
+		return nil, errLapsed
 	case matches(token, c.RefreshHash) && slices.Contains(scopes, ScopeWrite) && !c.MayWrite:
 		return nil, &Error{"invalid_scope", "The person has not allowed write. Ask them again at the authorization endpoint."}
 	case matches(token, c.RefreshHash):
@@ -172,7 +180,10 @@ func (s *Server) rotate(c *store.Connection, spent string, writes bool) *Tokens 
 // successors derives the new tokens from the spent one and the stored salt. A retry thus gets the very
 // same tokens, on any replica, though neither the spent token alone nor the row alone gives them.
 func (s *Server) successors(c *store.Connection, spent string, writes bool) *Tokens {
-	tokens, level, expiry := &Tokens{Type: "Bearer", Scope: ScopeRead}, ScopeRead, c.RefreshedAt.Add(accessLifetime)
+	tokens, level, expiry := &Tokens{Type: "Bearer", Scope: ScopeRead}, ScopeRead, c.RefreshedAt.Add(s.Freshness())
+	if !c.LapsesAt.IsZero() && c.LapsesAt.Before(expiry) {
+		expiry = c.LapsesAt
+	}
 	if writes {
 		tokens.Scope, level = ScopeRead+" "+ScopeWrite, ScopeWrite
 	}

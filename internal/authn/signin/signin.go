@@ -61,7 +61,11 @@ func (s *Store) WithToken(ctx context.Context, credentials caller.Credentials) (
 
 // WithProvider signs in the person for whom the provider of auth.signIn has sent these claims.
 func (s *Store) WithProvider(ctx context.Context, claims value.Object, credentials caller.Credentials) (SignIn, error) {
-	return s.start(ctx, proof{Provider: s.OAuth.ProviderName(), Claims: value.AppendJSON(nil, claims)}, credentials, MaxTTL)
+	ttl := MaxTTL
+	if s.OAuth.CanGoStale(claims) { // a browser renews them by signing in again
+		ttl = s.OAuth.Freshness()
+	}
+	return s.start(ctx, proof{Provider: s.OAuth.ProviderName(), Claims: value.AppendJSON(nil, claims)}, credentials, ttl)
 }
 
 // NewLink makes the code for a link that signs a user in once, if it is opened in time. The sign-in then lasts for

@@ -19,7 +19,7 @@ func BenchmarkConnectedClients(b *testing.B) {
 				numbers := fmt.Sprintf("WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d)", others)
 				d.Script(`INSERT INTO tranquil_clients ` + numbers + ` SELECT 'client-' || i, '', '', '', 1, 4000000000000 + i FROM n;
 					INSERT INTO tranquil_connections ` + numbers + ` SELECT 'connection-' || i, 'active', 'user-' || i, '', 'app', '{}',
-						'client-' || i, '', '', '/mcp', 1, '', '', '', '', '', '', '', '', 0, 0, 4000000000000 FROM n;
+						'client-' || i, '', '', '/mcp', 1, '', '', '', '', '', '', '', '', '', NULL, NULL, 0, 0, 4000000000000 FROM n;
 					` + d.Except("ANALYZE", "mysql", "ANALYZE TABLE tranquil_clients, tranquil_connections"))
 				tokens := f.redeem(f.code())
 				b.Run("call", func(b *testing.B) {

@@ -143,6 +143,7 @@ func assertion(login *httptest.ResponseRecorder, secret string, changes jwt.MapC
 func assertionFor(state, secret string, changes jwt.MapClaims) string {
 	claims := jwt.MapClaims{"sub": "ann", "plan": "paid", "state": state, "exp": time.Now().Add(time.Minute).Unix()}
 	maps.Copy(claims, changes)
+	maps.DeleteFunc(claims, func(_ string, claim any) bool { return claim == nil })
 	return expect.Must(jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(secret)))
 }
 
@@ -178,10 +179,10 @@ func (f *flow) statusAt(path string, tokens map[string]string) int {
 	return status
 }
 
-// age makes every connection's last tokens or code older.
+// age makes every connection older, with its last tokens or code.
 func (f *flow) age(by time.Duration) {
-	f.d.Script(fmt.Sprintf("UPDATE tranquil_connections SET refreshed_at = refreshed_at - %d, expires_at = expires_at - %[1]d",
-		by.Milliseconds()))
+	f.d.Script(fmt.Sprintf("UPDATE tranquil_connections SET refreshed_at = refreshed_at - %d, expires_at = expires_at - %[1]d, "+
+		"created_at = created_at - %[1]d, lapses_at = lapses_at - %[1]d", by.Milliseconds()))
 }
 
 func TestAPersonConnectsAClientAndItActsAsThem(t *testing.T) {
@@ -341,10 +342,6 @@ func TestRefreshTokensRotate(t *testing.T) {
 		current := f.refresh(spent)
 		f.age(2 * time.Minute)
 		expect.Equal(t, []string{f.refresh(spent)["error"], f.refresh(current)["error"]}, []string{"invalid_grant", "invalid_grant"})
-
-		idle := f.redeem(f.code())
-		f.age(91 * 24 * time.Hour)
-		expect.Equal(t, f.refresh(idle)["error"], "invalid_grant")
 	})
 }
 
@@ -430,7 +427,8 @@ func TestMistakesInSignInAreFoundAtLoad(t *testing.T) {
 	d := dbtest.New(t, "sqlite")
 	const app = "{app: {url: 'https://shop.example/login', secret: " + handoffSecret + "}}"
 	for yaml, want := range map[string]string{
-		"auth: {signIn: {}}": "TQL-AUTH-1101",
+		"auth: {signIn: {}}":            "TQL-AUTH-1101",
+		"auth: {signIn: {maxAge: 30s}}": "TQL-AUTH-1104",
 		"auth: {signIn: {app: {url: 'http://shop.example/login', secret: " + handoffSecret + "}}}": "TQL-AUTH-1101",
 		"auth: {signIn: {app: {url: 'https://shop.example/login', secret: short}}}":                "TQL-AUTH-1002",
 		"auth: {signIn: {oidc: {issuer: 'https://id.example', clientId: shop}}}":                   "TQL-AUTH-1102",

@@ -1,6 +1,7 @@
 package oauth_test
 
 import (
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -17,21 +18,29 @@ import (
 type openIDFlow struct {
 	*flow
 	provider *mockoidc.MockOIDC
+	front    *front
 }
 
 func eachOpenIDFlow(t *testing.T, test func(t *testing.T, f openIDFlow)) {
 	eachFlow(t, func(t *testing.T, f *flow) {
-		provider := expect.Must(mockoidc.Run())
+		provider, front := expect.Must(mockoidc.NewServer(nil)), &front{}
+		expect.NoError(t, provider.AddMiddleware(front.before))
+		expect.NoError(t, provider.Start(expect.Must(net.Listen("tcp", "127.0.0.1:0")), nil))
 		t.Cleanup(func() { expect.NoError(t, provider.Server.Close()) })
-		f.serve(shop.With(apptest.Files{"tranquil.yml": `database: ${DATABASE_URL}
+		f.serve(openIDShop(provider))
+		test(t, openIDFlow{f, provider, front})
+	})
+}
+
+func openIDShop(provider *mockoidc.MockOIDC) apptest.Files {
+	return shop.With(apptest.Files{"tranquil.yml": `database: ${DATABASE_URL}
 auth:
   account: {file: account.sql}
   signIn:
     oidc: {issuer: "` + provider.Issuer() + `", clientId: "` + provider.ClientID + `", clientSecret: "` + provider.ClientSecret + `"}
     allow: principal.claim.email == 'ann@example.com'
-`}))
-		test(t, openIDFlow{f, provider})
-	})
+    claims: {roles: preferred_username}
+`})
 }
 
 var verifiedAnn = &mockoidc.MockUser{Subject: "ann", Email: "ann@example.com", EmailVerified: true}
@@ -40,6 +49,7 @@ var verifiedAnn = &mockoidc.MockUser{Subject: "ann", Email: "ann@example.com", E
 func (f openIDFlow) logIn(user *mockoidc.MockUser, toProvider *httptest.ResponseRecorder, changes ...string) url.Values {
 	f.provider.QueueUser(user)
 	reply := httptest.NewRecorder()
+	changes = append(changes, "scope", "openid profile email") // mockoidc itself knows no offline_access
 	f.provider.Authorize(reply, httptest.NewRequest(http.MethodGet, "/?"+with(redirected(toProvider), changes).Encode(), nil))
 	expect.Contains(f.t, reply.Header().Get("Location"), apptest.Address+endpoints+"callback?")
 	return redirected(reply)

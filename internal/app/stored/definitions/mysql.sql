@@ -9,7 +9,8 @@ CREATE TABLE tranquil_connections (id VARCHAR(128) NOT NULL PRIMARY KEY, stage V
 		client_id TEXT NOT NULL, client_name TEXT NOT NULL, redirect_uri TEXT NOT NULL, endpoint TEXT NOT NULL,
 		may_write BIGINT NOT NULL, challenge TEXT NOT NULL, code_hash TEXT NOT NULL, family_hash TEXT NOT NULL,
 		refresh_hash TEXT NOT NULL, previous_refresh_hash TEXT NOT NULL, access_hash TEXT NOT NULL, previous_access_hash TEXT NOT NULL,
-		salt TEXT NOT NULL, created_at BIGINT NOT NULL, refreshed_at BIGINT, expires_at BIGINT NOT NULL,
+		salt TEXT NOT NULL, provider_token TEXT NOT NULL, renewing_until BIGINT, lapses_at BIGINT,
+		created_at BIGINT NOT NULL, refreshed_at BIGINT, expires_at BIGINT NOT NULL,
 		INDEX tranquil_connections_subject (subject(255)), INDEX tranquil_connections_client_id (client_id(255)),
 		INDEX tranquil_connections_expires_at (expires_at)) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin;
 CREATE TABLE tranquil_clients (id VARCHAR(768) NOT NULL PRIMARY KEY, name TEXT NOT NULL,

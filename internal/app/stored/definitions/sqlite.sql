@@ -10,7 +10,8 @@ CREATE TABLE tranquil_connections (id TEXT NOT NULL PRIMARY KEY, stage TEXT NOT 
 		client_id TEXT NOT NULL, client_name TEXT NOT NULL, redirect_uri TEXT NOT NULL, endpoint TEXT NOT NULL,
 		may_write BIGINT NOT NULL, challenge TEXT NOT NULL, code_hash TEXT NOT NULL, family_hash TEXT NOT NULL,
 		refresh_hash TEXT NOT NULL, previous_refresh_hash TEXT NOT NULL, access_hash TEXT NOT NULL, previous_access_hash TEXT NOT NULL,
-		salt TEXT NOT NULL, created_at BIGINT NOT NULL, refreshed_at BIGINT, expires_at BIGINT NOT NULL);
+		salt TEXT NOT NULL, provider_token TEXT NOT NULL, renewing_until BIGINT, lapses_at BIGINT,
+		created_at BIGINT NOT NULL, refreshed_at BIGINT, expires_at BIGINT NOT NULL);
 CREATE INDEX tranquil_connections_subject ON tranquil_connections (subject);
 CREATE INDEX tranquil_connections_client_id ON tranquil_connections (client_id);
 CREATE INDEX tranquil_connections_expires_at ON tranquil_connections (expires_at);
