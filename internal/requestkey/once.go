@@ -54,7 +54,7 @@ func (s *Store) Honour(a *action.Action, scope Scope) {
 		case call.RequestKey == "":
 			return run(ctx, call, dst)
 		}
-		if err := Check(call.RequestKey); err != nil {
+		if err := Check(call.Caller, call.RequestKey); err != nil {
 			return action.Outcome{}, err
 		}
 		return s.once(ctx, scope, call, dst, run)

@@ -122,7 +122,10 @@ func TestRacersOnTwoReplicasGetOneAnswer(t *testing.T) {
 func TestAKeyBelongsToItsCallerAndToAWriteThatCommitted(t *testing.T) {
 	each(t, files, func(t *testing.T, d *dbtest.Database, s *apptest.Server) {
 		for _, c := range []apptest.Client{s.User("ann"), s.User("bob"), s.Anonymous(), s.Anonymous()} {
-			expect.Contains(t, send(keyed(c, "k"), "POST /notes", "{}"), "201 ")
+			expect.Contains(t, send(keyed(c, "try-9B1DEB4D-3b7d-4bad-9bdd-2b0d7b3dcb6d"), "POST /notes", "{}"), "201 ")
+		}
+		for _, shared := range []string{"k", "new-note-2026-06-02T12:00:00.000000Z", "2ed6657d-e927-568b-95e1-2665a8aea6a2"} {
+			expect.Contains(t, send(keyed(s.Anonymous(), shared), "POST /notes", "{}"), "400 ", "random UUID")
 		}
 		expect.Equal(t, d.Text("SELECT count(*) FROM notes"), "3")
 
