@@ -31,6 +31,7 @@ install_packages() {
 	/usr/bin/python3 -c 'import django, jwt, psycopg2, MySQLdb' 2>/dev/null ||
 		missing+=(python3-django python3-jwt python3-psycopg2 python3-mysqldb)
 	ruby -ractive_record -rsqlite3 -rpg -rmysql2 -e '' 2>/dev/null || missing+=(ruby-activerecord ruby-sqlite3 ruby-pg ruby-mysql2)
+	ruby -raction_pack -rjwt -e '' 2>/dev/null || missing+=(ruby-actionpack ruby-jwt)
 	have gcc || missing+=(gcc libc6-dev) # for the race detector
 	((${#missing[@]} > 0)) || return 0
 	have apt-get || fail "install these first: ${missing[*]}"
