@@ -73,7 +73,8 @@ type Misfits uint8
 const (
 	// MisfitsAreNull never fails, and so may meet hidden rows.
 	MisfitsAreNull Misfits = iota
-	// MisfitsMayPass is MisfitsAreNull, except where that would keep an index or a join from using the column.
+	// MisfitsMayPass is MisfitsAreNull, except where that would keep an index or a join from using the column. What it gives can be
+	// loaded again. A misfit that passes equals no proper value.
 	MisfitsMayPass
 	// MisfitsFail ends the statement with an error that names the column.
 	MisfitsFail

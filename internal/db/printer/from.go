@@ -17,7 +17,7 @@ func (p *printer) from(from query.From) db.SQL {
 	}
 	on := db.Raw("1 = 1")
 	if join.On != nil {
-		on = p.expr(join.On)
+		on = p.condition(join.On)
 	}
 	right := p.from(join.Right)
 	if nested, isJoin := join.Right.(*query.Join); isJoin && (nested.Kind != query.FullJoin || p.emulator == nil) {
@@ -110,7 +110,7 @@ func (p *printer) conditions(source *query.Source, scan *query.Scan, relation Re
 			all.Raw(" AND ").Add(narrowed)
 		}
 		if fenced && p.canCopy(condition, source) {
-			all.Raw(" AND ").Add(p.expr(condition))
+			all.Raw(" AND ").Add(p.condition(condition))
 		}
 	}
 	return all.SQL()
@@ -127,9 +127,8 @@ func (p *printer) narrow(condition query.Expr, relation Relation) db.SQL {
 }
 
 func (p *printer) column(column *query.Column) db.SQL {
-	name := columnName(column.Index)
 	if column.Source == p.scanning {
-		return p.load(column.Source.Of.(*query.Scan), p.scanned, column.Index)
+		return p.checked(column, p.load(column.Source.Of.(*query.Scan), p.scanned, column.Index))
 	}
 	if join := p.fullJoins[column.Source]; join != nil {
 		return join.column(column)
@@ -141,8 +140,9 @@ func (p *printer) column(column *query.Column) db.SQL {
 		relation := p.relationOf(scan.Table)
 		stored := relation.Columns[column.Index]
 		if p.dialect.Load(stored.SQL, stored.Column, db.MisfitsFail).Text != p.load(scan, relation, column.Index).Text {
-			name, p.strictColumns[*column] = strictName(column.Index), true
+			p.strictColumns[*column] = true
+			return db.Raw(p.alias(column.Source) + "." + strictName(column.Index))
 		}
 	}
-	return db.Raw(p.alias(column.Source) + "." + name)
+	return p.checked(column, db.Raw(p.alias(column.Source)+"."+columnName(column.Index)))
 }

@@ -58,6 +58,8 @@ type printer struct {
 	// strictSources are those whose columns are being read strictly, and strictColumns all that have been.
 	strictSources []*query.Source
 	strictColumns map[query.Column]bool
+	// leftUnchecked holds the uses of columns in which a misfit need not be made null.
+	leftUnchecked []query.Expr
 	// scanning is the source inside whose own subquery expressions are being printed, with its relation.
 	scanning *query.Source
 	scanned  Relation
@@ -83,6 +85,8 @@ type purpose uint8
 
 const (
 	nested purpose = iota
+	// tabular rows are read as a table, by a query that checks their columns.
+	tabular
 	// compared rows are tested for equality, by a set operation.
 	compared
 	// final rows are the result.
@@ -116,7 +120,7 @@ func (p *printer) query(q query.Query, use purpose) db.SQL {
 func (p *printer) derived(q query.Query) db.SQL {
 	p.requireUncorrelated(q)
 	before := p.randoms
-	rows := p.query(q, nested)
+	rows := p.query(q, tabular)
 	// An emulated function repeats its arguments, so merging would multiply the work at each level.
 	if p.randoms == before && (p.emulator == nil || !computes(q)) {
 		return rows
@@ -134,12 +138,12 @@ func (p *printer) selectFrom(q *query.Select, use purpose) db.SQL {
 	}
 	head.Add(p.outputs(q, use))
 	if q.Where != nil {
-		tail.Raw(" WHERE ").Add(p.expr(q.Where))
+		tail.Raw(" WHERE ").Add(p.condition(q.Where))
 	}
 	for i, key := range q.GroupBy {
 		tail.Raw(separator(i, " GROUP BY ")).Raw(strconv.Itoa(key + 1))
 	}
-	tail.Add(p.grouping(grouping)).Add(p.orderBy(p.naturalSorts(q), false))
+	tail.Add(p.grouping(grouping)).Add(p.sortRows(q))
 	if q.Limit != nil {
 		tail.Raw(" LIMIT " + strconv.FormatInt(*q.Limit, 10))
 	} else if q.Offset > 0 || len(q.OrderBy) > 0 { // a limit keeps an engine from dropping a subquery's order
@@ -177,7 +181,12 @@ func (p *printer) outputs(q *query.Select, use purpose) db.SQL {
 		if p.strictSources = nil; use == final || isAggregate && aggregate.Over == nil && aggregate.Func.Name != "count" {
 			p.strictSources = query.Sources(q.From)
 		}
-		printed := p.expr(output)
+		var printed db.SQL
+		if use == tabular && !q.Grouped && !q.Distinct {
+			printed = p.leavingUnchecked(outputs[i:i+1], func() db.SQL { return p.expr(output) })
+		} else {
+			printed = p.expr(output)
+		}
 		if use == compared || q.Distinct || q.Grouped && !isAggregate {
 			printed = p.asKey(printed, output.Type(), false)
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -38,10 +39,16 @@ func (c *conn) ColumnsOf(name string) ([]*storage.Column, error) {
 	if err != nil {
 		return nil, err
 	}
+	rowID, err := c.texts(`SELECT name FROM pragma_table_info(%[1]s)
+		WHERE pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(%[1]s) WHERE origin = 'pk')`, name)
+	if err != nil {
+		return nil, err
+	}
 	for i := range prepared.ColumnCount() {
 		column := &storage.Column{Relation: name, Name: prepared.ColumnName(i), Declared: prepared.ColumnDeclType(i)}
 		column.Type, column.Indexed = storage.ParseType(column.Declared).Type, slices.Contains(leading, column.Name)
 		column.Generated = slices.Contains(generated, column.Name)
+		column.Checked = slices.Contains(rowID, column.Name) || strings.HasPrefix(name, db.OwnPrefix)
 		columns = append(columns, column)
 	}
 	c.catalog.columns[fold(name)] = columns

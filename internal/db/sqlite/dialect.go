@@ -81,15 +81,13 @@ func (d dialect) Ordered(expression db.SQL, column *db.Column, descending bool) 
 	return db.Format("? ASC NULLS LAST", d.SortKey(expression, column, false))
 }
 
-// SortKey relies on COLLATE to keep a decimal or a UUID as it is stored, both in a comparison and in a result.
+// SortKey relies on COLLATE to keep a number or a UUID as it is stored, both in a comparison and in a result.
 func (d dialect) SortKey(expression db.SQL, column *db.Column, descending bool) db.SQL {
 	switch kind := column.Type.Kind; {
 	case kind.IsTime() && descending:
 		return db.Format("tranquil_recency(?)", expression)
 	case storage.HasManyForms(kind):
 		return d.Comparable(expression, column.Type)
-	case kind == value.KindInt || kind == value.KindFloat:
-		return expression
 	case kind == value.KindDecimal && (column.Declared == "" || storage.KeepsText.MatchString(column.Declared)):
 		return db.Format("CAST(? AS NUMERIC) COLLATE BINARY", expression)
 	default:
@@ -210,10 +208,14 @@ func (dialect) Without(expression db.SQL, _ *db.Column, names []string, paths []
 }
 
 func (dialect) Sum(expression db.SQL, of value.Type) db.SQL {
-	if of.Kind != value.KindInt && of.Kind != value.KindDecimal {
+	switch of.Kind {
+	case value.KindInt, value.KindDecimal:
+		return typed(db.Format("tranquil_sum(?, ?)", expression, storage.ScaleArgument(of)), of)
+	case value.KindFloat:
+		return db.Format("sum(?)", expression)
+	default:
 		return db.Format("sum(CAST(? AS REAL))", expression) // a sum of integers can overflow
 	}
-	return typed(db.Format("tranquil_sum(?, ?)", expression, storage.ScaleArgument(of)), of)
 }
 
 func (dialect) Average(expression db.SQL, of value.Type) db.SQL {

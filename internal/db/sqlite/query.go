@@ -62,7 +62,7 @@ func (queryDialect) Load(stored db.SQL, column *db.Column, misfits db.Misfits) d
 	of := typeOf(column)
 	class := map[bool]string{true: "'integer'", false: "'real'"}[of.IsInteger()]
 	isNumber := of.IsInteger() || of.IsFloat()
-	if isStoredAsLoaded(of) && (!isNumber || misfits == db.MisfitsMayPass) {
+	if isStoredAsLoaded(of) && (!isNumber || misfits == db.MisfitsMayPass || column.Serial) {
 		return stored
 	}
 	args := []db.SQL{db.Raw("'" + string(of) + "'"), storage.ScaleArgument(column.Type), stored}
@@ -89,10 +89,6 @@ func (queryDialect) Narrow(stored db.SQL, column *db.Column, op query.Op, bound 
 	case datum.Text:
 		if (column.Loose || column.Type.Kind == value.KindUUID) && op == query.Equal && bound.Of == datum.TypeText {
 			return db.Format("(? = ?)", stored, db.Bind(value.Text(v)))
-		}
-	case datum.Int, datum.Float:
-		if op == query.Greater || op == query.GreaterOrEqual { // text in the column would pass, since it ranks above every number
-			return db.Format("? <= 9e999", stored)
 		}
 	case datum.Micros:
 		slack := datum.Micros(1)

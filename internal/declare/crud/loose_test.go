@@ -7,6 +7,7 @@ import (
 	"github.com/tranquil/tranquil/internal/declare/crud"
 	"github.com/tranquil/tranquil/internal/expect"
 	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/value"
 )
 
 func TestValuesAsFrameworksStoreThem(t *testing.T) {
@@ -37,4 +38,27 @@ func TestValuesAsFrameworksStoreThem(t *testing.T) {
 		a.call(ann, "memos_delete", `{"id":8}`)
 		expect.Equal(t, d.Text(`SELECT quote(pinned) || quote(gone) || quote(at) FROM memos WHERE id = 8`), `'t''t'1780315201000`)
 	})
+}
+
+func TestStrayTextAmongNumbersPassesNoRuleOrFilter(t *testing.T) {
+	d := dbtest.New(t, "sqlite")
+	d.Script(`CREATE TABLE memos (id {key}, level INTEGER, cap INTEGER, score REAL); CREATE INDEX memos_level ON memos (level);
+		INSERT INTO memos VALUES (1, 'n/a', 'n/a', '7 m'), (2, 5, 5, 1.5), (3, '', '', ''), (4, 1, 2, 0.5), (5, NULL, NULL, NULL);`)
+	serve := func(rule string) *app {
+		return load(t, d, crud.Env{}, `{name: Memo, queryFields: [level, score], permissions: {list: IsAuthenticated, read: "`+rule+`"},
+			mcp: {methods: [list, aggregate]}}`)
+	}
+	for _, rule := range []string{"row.level > 3", "row.level != 1", "!(row.level in [1])", "row.level == row.cap", "row.score >= 1"} {
+		expect.Equal(t, rule+": "+serve(rule).column(ann, "memos_list", `{}`, "id"), rule+": 2")
+	}
+	a := serve("IsAuthenticated")
+	a.finds(ann, "memos_list", `{"filter":{"level":{"$gt":3}}}`, "2")
+	a.gives(ann, "memos_aggregate", `{"metrics":"max:level,avg:score,sum:score"}`, `{"data":[{"max_level":5,"avg_score":1,"sum_score":2}]}`)
+	// A cursor passes through them, between the numbers and the nulls.
+	var ids []string
+	for after := ""; len(ids) == 0 || after != ""; {
+		page := a.parse(a.call(ann, "memos_list", `{"sort":"level","limit":1,"after":"`+after+`"}`))
+		ids, after = append(ids, value.String(page.Get("data").(value.List)[0].(value.Object).Get("id"))), page.Text("next")
+	}
+	expect.Equal(t, ids, []string{"4", "2", "3", "1", "5"})
 }

@@ -99,8 +99,12 @@ func (r *rewriter) call() *operand {
 	} else if r.is("OVER") && isName(r.peek(1)) && !r.peek(1).Is("FROM") {
 		r.at += len([]string{"OVER", "name"})
 	}
-	if r.at > r.words[name.to].closer+1 || aggregates.MatchString(function) {
+	hasClauses := r.at > r.words[name.to].closer+1
+	if hasClauses || aggregates.MatchString(function) {
 		r.scope.reshapesRows = true
+	}
+	if function != "coalesce" && function != "ifnull" {
+		r.scope.calls++
 	}
 	if len(args) == 0 {
 		return typeOfCall(function)
@@ -115,6 +119,11 @@ func (r *rewriter) call() *operand {
 	}
 	if o := r.exactCall(function, name, args, distinct); o != nil {
 		return o
+	}
+	if (function == "min" || function == "max") && len(args) == 1 {
+		if undo := r.nullStrays(args[0]); !hasClauses && args[0].origin != nil {
+			r.scope.extreme = undo
+		}
 	}
 	return r.plainCall(function, args)
 }
@@ -200,15 +209,18 @@ func (r *rewriter) plainCall(function string, args []*operand) *operand {
 		return &operand{typeInfo: common(args)}
 	case "lag", "lead":
 		return &operand{typeInfo: common(append(args[:1:1], args[min(len(args), 2):]...))}
-	case "first_value", "last_value", "nth_value", "likely", "unlikely", "likelihood":
+	case "first_value", "last_value", "nth_value":
 		return &operand{typeInfo: common(args[:1])}
+	case "likely", "unlikely", "likelihood":
+		return &operand{typeInfo: common(args[:1]), ranges: first.ranges}
 	case "abs":
-		if first.of.Kind.IsNumber() {
+		if r.nullStrays(first); first.of.Kind.IsNumber() {
 			return &operand{typeInfo: common(args[:1])}
 		}
 	case "sum", "total", "avg":
 		r.asCondition(first)
 		r.needNumber(first)
+		r.nullStrays(first)
 		if function == "sum" && first.of.Kind == value.KindInt {
 			return &operand{typeInfo: typeInfo{of: first.of}}
 		}

@@ -17,7 +17,8 @@ func (r *rewriter) comparison(left *operand, operator string, right ...*operand)
 	if isEquality && r.matchUUID(left, operator, right[0]) {
 		return &operand{}
 	}
-	r.align(!isEquality, append([]*operand{left}, right...)...)
+	all := append([]*operand{left}, right...)
+	r.align(!isEquality, all...)
 	first, last := right[0], right[len(right)-1]
 	var ranges []string
 	if operator != "<>" && operator != "!=" {
@@ -28,11 +29,23 @@ func (r *rewriter) comparison(left *operand, operator string, right ...*operand)
 			ranges = append(ranges, r.rangeOf(left, "<=", last), r.rangeOf(last, ">=", left))
 		}
 	}
-	whole, text := span{left.from, last.to}, strings.Join(ranges, "")
-	if text == "" {
-		return &operand{}
+	var undos []func() string
+	for _, o := range all {
+		if undo := r.nullStraysBeside(o, all, !isEquality); undo != nil {
+			undos = append(undos, undo)
+		}
 	}
-	return &operand{ranges: []func(){func() { r.wrap(whole, "(", text+")") }}}
+	isTested := operator[0] != '=' || len(undos) > 1 // no stray equals a number
+	return &operand{ranges: []func(){func() {
+		for _, undo := range undos {
+			if test := undo(); isTested {
+				ranges = append(ranges, " AND "+test)
+			}
+		}
+		if text := strings.Join(ranges, ""); text != "" {
+			r.wrap(span{left.from, last.to}, "(", text+")")
+		}
+	}}}
 }
 
 // rangeOf returns an extra condition on an indexed column's stored value, so that the index can be used. It is true
@@ -92,11 +105,7 @@ func (r *rewriter) narrowToFirst(order ordering) {
 		term.raw, r.copyOf(s.rows), direction, count)
 	bound := fmt.Sprintf("(SELECT iif(count(tranquil_at) = %s, %s(tranquil_at), NULL) FROM (%s))", count, furthest, first)
 	condition := fmt.Sprintf("(unlikely(%s) OR %s IS NULL)", indexRange(term, operator, bound), term.raw)
-	if s.where.to == 0 {
-		r.wrap(s.rows, "", " WHERE "+condition)
-	} else {
-		r.wrap(s.where, "(", ") AND "+condition)
-	}
+	r.addCondition(condition)
 	for i := s.rows.to; i < r.at; i++ { // number these: a bare ? would count on from the copies before it
 		if w := &r.words[i]; w.bind > 0 {
 			w.replacement = "?" + strconv.Itoa(w.bind)

@@ -106,7 +106,9 @@ func (r *rewriter) predicate(left *operand, operator string, sign span) *operand
 		}
 		r.identity(left, r.binary(ofEquality))
 	case "in":
-		r.membership(left)
+		if undo := r.nullStraysBeside(left, r.membership(left), false); undo != nil && !negated {
+			return &operand{ranges: []func(){func() { undo() }}} // no stray equals a number
+		}
 	case "between":
 		low := r.binary(ofNot)
 		r.expect("AND")
@@ -122,16 +124,18 @@ func (r *rewriter) predicate(left *operand, operator string, sign span) *operand
 	return &operand{}
 }
 
-func (r *rewriter) membership(left *operand) {
+// membership parses what follows IN, and returns the operands that left is compared with.
+func (r *rewriter) membership(left *operand) (items []*operand) {
 	switch start := r.at; {
 	case r.opensQuery():
-		if rows := r.primary(); left.isStoredUUID() && rows.isComputedUUID() {
+		rows := r.primary()
+		if items = append(items, cmp.Or(rows.selected, rows)); left.isStoredUUID() && rows.isComputedUUID() {
 			r.matchUUIDs(rows)
 		} else {
-			r.align(false, left, cmp.Or(rows.selected, rows))
+			r.align(false, left, items[0])
 		}
 	case r.accept("("):
-		items := r.expressions()
+		items = r.expressions()
 		r.expect(")")
 		r.alignList(left, items, span{start, r.at})
 	default:
@@ -143,6 +147,7 @@ func (r *rewriter) membership(left *operand) {
 			r.refuse(start, "write IN (SELECT … FROM "+table.name+")", "IN with a table's name would compare values as they are stored")
 		}
 	}
+	return items
 }
 
 // pattern parses the right side of LIKE, GLOB, REGEXP or MATCH. A long bound pattern is matched in Go, where the
@@ -187,7 +192,7 @@ func (r *rewriter) prefixed() *operand {
 		if r.asCondition(inner); !inner.of.Kind.IsNumber() {
 			return &operand{}
 		}
-		inner.origin, inner.literal = nil, nil
+		inner.origin, inner.literal, inner.mayStray = nil, nil, false
 		return &operand{typeInfo: inner.typeInfo}
 	case r.accept("+", "~"):
 		r.binary(ofSign)

@@ -30,7 +30,9 @@ type typeInfo struct {
 	// canonical says that the value compares correctly as it is: a boolean is 0 or 1, a time is text in
 	// storage.TimeLayout, and a decimal has no floating-point error.
 	canonical bool
-	literal   value.Value
+	// mayStray says that a number comes from a column that can also hold text which is none.
+	mayStray bool
+	literal  value.Value
 	// origin is set if the expression is just a stored column.
 	origin *storage.Column
 }
@@ -57,7 +59,7 @@ type operand struct {
 	branches []*operand
 	// casts turn the result of an exact function, which is text if no float can hold it, into a number.
 	casts []*wrap
-	// ranges each add an index-friendly range condition to one comparison within the operand.
+	// ranges each put one comparison within the operand in a form that can use an index, but may be false in place of null.
 	ranges []func()
 }
 
@@ -113,7 +115,7 @@ func common(operands []*operand) typeInfo {
 	if lead.weight() == 0 {
 		return typeInfo{}
 	}
-	all := typeInfo{of: lead.of, source: lead.source, canonical: true}
+	all := typeInfo{of: lead.of, source: lead.source, canonical: true, mayStray: mayGiveStray(operands)}
 	for _, o := range operands {
 		kind := o.of.Kind
 		switch {
@@ -129,7 +131,7 @@ func common(operands []*operand) typeInfo {
 				all.of = o.of
 			}
 		case kind != lead.of.Kind && (!storage.HasManyForms(lead.of.Kind) || o.source >= fromColumn):
-			return typeInfo{}
+			return typeInfo{mayStray: all.mayStray}
 		case kind != lead.of.Kind && lead.source != fromColumn,
 			lead.of.Kind == value.KindBool && o.literal != nil && !storage.IsBool(o.literal):
 			return typeInfo{}
@@ -168,7 +170,7 @@ func (r *rewriter) textOf(o *operand) string {
 
 // enclose puts text around an operand, wherever it is written.
 func (r *rewriter) enclose(o *operand, before, after string) {
-	o.plain, o.literal = false, nil
+	o.plain, o.mayStray, o.literal = false, false, nil
 	switch s := o.star; {
 	case s != nil:
 		i := slices.Index(s.columns, o)

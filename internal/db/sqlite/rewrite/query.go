@@ -146,7 +146,10 @@ func (r *rewriter) arm() []*operand {
 		r.canonicalize(columns[i])
 	}
 	r.scope.results = columns
-	r.where()
+	calls := r.scope.calls
+	if r.where(); calls == 1 {
+		r.filterExtreme()
+	}
 	r.scope.reshapesRows = r.scope.reshapesRows || distinct || r.is("GROUP", "HAVING")
 	if r.accept("GROUP") {
 		r.expect("BY")

@@ -19,6 +19,9 @@ type scope struct {
 	// reshapesRows says that the query groups, aggregates or deduplicates its rows, or that a clause refers to a result
 	// column. narrowToNewest is then not safe.
 	reshapesRows bool
+	// calls counts the functions that may be aggregates. extreme undoes nullStrays in the last min or max.
+	calls   int
+	extreme func() string
 }
 
 // relation is a table, a view, a subquery or a CTE.
@@ -60,7 +63,7 @@ func (s *scope) column(table, name string) *operand {
 		if result := named(s.results, name); result != nil && table == "" {
 			s.reshapesRows = true
 			result.casts = nil // the statement itself uses it, so it must stay a number
-			return &operand{typeInfo: typeInfo{of: result.of, source: result.source, canonical: result.canonical}}
+			return &operand{typeInfo: typeInfo{of: result.of, source: result.source, canonical: result.canonical, mayStray: result.mayStray}}
 		}
 	}
 	return nil
@@ -89,14 +92,15 @@ func (r *rewriter) stored(name string) []*operand {
 	}
 	var columns []*operand
 	for _, column := range stored {
-		columns = append(columns, &operand{name: column.Name, typeInfo: typeInfo{of: column.Type, source: fromColumn, origin: column}})
+		info := typeInfo{of: column.Type, source: fromColumn, origin: column, mayStray: column.MayHoldStrays()}
+		columns = append(columns, &operand{name: column.Name, typeInfo: info})
 	}
 	if definition, isView := r.catalog.ViewDefinition(name); isView &&
 		slices.ContainsFunc(columns, func(column *operand) bool { return column.of.Kind == value.KindUnknown }) {
 		if computed := viewColumns(definition, r.catalog); len(computed) == len(columns) {
 			for i, column := range columns {
 				if column.of.Kind == value.KindUnknown && computed[i].source == fromColumn {
-					column.of = computed[i].of
+					column.of, column.mayStray = computed[i].of, computed[i].mayStray
 				}
 			}
 		}

@@ -85,6 +85,13 @@ type Column struct {
 	// Indexed says that an index starts with the column.
 	Indexed   bool
 	Generated bool
+	// Checked says that it holds only values of its type, as a rowid and Tranquil's own columns do.
+	Checked bool
+}
+
+// MayHoldStrays reports whether the column is for numbers, but can hold text or a blob that is no number.
+func (c *Column) MayHoldStrays() bool {
+	return c.Type.Kind.IsNumber() && !c.Checked && !KeepsText.MatchString(c.Declared)
 }
 
 // MakesNumbers reports whether the column is neither decimal nor float, but its affinity turns numeric text into a
