@@ -15,6 +15,9 @@ func (p *printer) expr(e query.Expr) db.SQL {
 	switch e := e.(type) {
 	case *query.Const:
 		return p.require(p.dialect.Const(e), "this "+string(e.Of)+" constant", "")
+	case *query.Param:
+		dialect := p.dialect
+		return p.require(p.open(func(in inputs) db.SQL { return dialect.Const(in.params[e.Index]) }), "this "+string(e.Of)+" constant", "")
 	case *query.Column:
 		return p.column(e)
 	case *query.Call:

@@ -118,12 +118,22 @@ func (p *printer) conditions(source *query.Source, scan *query.Scan, relation Re
 
 func (p *printer) narrow(condition query.Expr, relation Relation) db.SQL {
 	column, op, other := query.Comparison(condition)
-	bound, isConst := other.(*query.Const)
-	if column == nil || !isConst || bound.Value == nil || op == query.NotEqual || !relation.Columns[column.Index].Indexed {
+	if column == nil || !query.IsConstant(other) || op == query.NotEqual || !relation.Columns[column.Index].Indexed {
 		return db.SQL{}
 	}
-	stored := relation.Columns[column.Index]
-	return p.dialect.Narrow(stored.SQL, stored.Column, op, bound)
+	dialect, table, index := p.dialect, column.Source.Of.(*query.Scan).Table, column.Index
+	switch bound := other.(type) {
+	case *query.Param:
+		return p.open(func(in inputs) db.SQL {
+			stored := in.relationOf(table).Columns[index]
+			return dialect.Narrow(stored.SQL, stored.Column, op, in.params[bound.Index])
+		})
+	case *query.Const:
+		if stored := relation.Columns[index]; bound.Value != nil {
+			return dialect.Narrow(stored.SQL, stored.Column, op, bound)
+		}
+	}
+	return db.SQL{}
 }
 
 func (p *printer) column(column *query.Column) db.SQL {

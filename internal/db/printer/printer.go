@@ -30,30 +30,34 @@ type Column struct {
 // Statement is a printed statement, with the way to read its result.
 type Statement struct {
 	db.SQL
-	dialect db.QueryDialect
-	// cells has one entry for each column of the query's result.
-	cells []cell
+	*Template
 }
 
 // Print writes a statement. Its error is a refusal of what the engine cannot answer as PostgreSQL would.
 func Print(statement *query.Statement, dialect db.Dialect, relationOf func(*query.Table) Relation) (*Statement, error) {
 	p := &printer{
-		dialect: dialect.Query(), emulator: dialect.Query().Emulator(), fence: dialect.Fence(), relationOf: relationOf,
+		dialect: dialect.Query(), emulator: dialect.Query().Emulator(), fence: dialect.Fence(),
+		inputs: inputs{statement.Params, relationOf}, relations: map[*query.Table]Relation{},
 		aliases: map[*query.Source]string{}, commonTables: map[*query.CommonTable]string{}, strictColumns: map[query.Column]bool{},
 		fullJoins: map[*query.Source]*fullJoin{}, setArguments: map[*query.Source]*query.Source{},
 	}
 	p.isStrict = p.emulator != nil && isRecursive(statement.Query)
-	printed := &Statement{dialect: p.dialect, SQL: p.query(statement.Query, final)}
-	printed.cells = p.cells
-	return printed, p.refusal
+	holed := p.query(statement.Query, final)
+	template := &Template{holed: holed, parts: p.parts, relations: p.relations, dialect: p.dialect, cells: p.cells}
+	return template.filled(p.bound), p.refusal
 }
 
 type printer struct {
 	dialect      db.QueryDialect
 	fence        db.SQL
-	relationOf   func(*query.Table) Relation
 	aliases      map[*query.Source]string
 	commonTables map[*query.CommonTable]string
+
+	// inputs is read only by the parts, whose values are in bound.
+	inputs    inputs
+	parts     []part
+	bound     []db.Arg
+	relations map[*query.Table]Relation
 
 	// strictSources are those whose columns are being read strictly, and strictColumns all that have been.
 	strictSources []*query.Source

@@ -50,11 +50,11 @@ func (l *library) Tables(_, name string) []*query.Table { return l.tables[name] 
 func (l *library) Names() []string                      { return []string{"authors", "books", "loans"} }
 
 func (l *library) print(text string) (db.SQL, error) {
-	statement, err := resolve.Statement(text, resolve.Options{Catalog: l, MaxRows: 1001, Lateral: l.dialect.Query().HasLateral()})
+	statement, err := resolve.Statement(resolve.Read(text), resolve.Options{Catalog: l, MaxRows: 1001, Lateral: l.dialect.Query().HasLateral()})
 	if err != nil {
 		return db.SQL{}, err
 	}
-	printed, err := printer.Print(statement, l.dialect, func(table *query.Table) printer.Relation { return l.relations[table] })
+	printed, err := printer.Print(statement.Statement, l.dialect, func(table *query.Table) printer.Relation { return l.relations[table] })
 	return printed.SQL, err
 }
 
@@ -85,7 +85,6 @@ func FuzzPrint(f *testing.F) {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		resolve.Redacted(text)
 		for _, l := range libraries {
 			start := time.Now()
 			printed, err := l.print(text)

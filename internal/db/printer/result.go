@@ -19,10 +19,10 @@ type cell struct {
 type computation func(db.Row) (datum.Value, error)
 
 // AppendCell appends, as JSON, one column of the query's result for a row of the engine's.
-func (s *Statement) AppendCell(dst []byte, row db.Row, index int) ([]byte, error) {
-	c := &s.cells[index]
+func (t *Template) AppendCell(dst []byte, row db.Row, index int) ([]byte, error) {
+	c := &t.cells[index]
 	if c.compute == nil {
-		return s.dialect.AppendResult(dst, row, c.column, c.of)
+		return t.dialect.AppendResult(dst, row, c.column, c.of)
 	}
 	v, err := c.compute(row)
 	if err != nil {
@@ -96,5 +96,6 @@ func (p *printer) computation(e query.Expr, selected *[]query.Expr) computation 
 	if column < 0 {
 		column, *selected = len(*selected), append(*selected, e)
 	}
-	return func(row db.Row) (datum.Value, error) { return p.emulator.Value(row, column, e.Type()) }
+	emulator, of := p.emulator, e.Type() // a Template must not keep the printer, which has one call's values
+	return func(row db.Row) (datum.Value, error) { return emulator.Value(row, column, of) }
 }

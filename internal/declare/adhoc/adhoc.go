@@ -68,6 +68,15 @@ type service struct {
 	share         *share
 	// cleared holds the statements that the engine has confirmed to read no table but through the guard.
 	cleared *lru.Cache[string, struct{}]
+	// plans holds the latest plans for each shape of text, newest first. No list is changed once it is there.
+	plans *lru.Cache[planKey, []*plan]
+}
+
+func newService(engine db.Engine, schema *db.Schema, models []*model.Model, limits action.Limits) *service {
+	s := &service{engine: engine, defaultSchema: schema.Default, models: models, limits: limits, share: newShare(engine.Readers())}
+	s.cleared, _ = lru.New[string, struct{}](keptVerdicts) // only a size below 1 fails
+	s.plans, _ = lru.New[planKey, []*plan](keptShapes)
+	return s
 }
 
 // Build makes the tools. It makes none for a nil decl.
@@ -75,14 +84,9 @@ func Build(ctx context.Context, decl *Decl, env Env, findings *lint.Findings) Se
 	if decl == nil {
 		return Set{}
 	}
-	const clearedStatements = 512
-	s := &service{
-		engine: env.Rules.Engine, defaultSchema: env.Rules.Schema.Default, limits: env.Limits,
-		timeout:  cmp.Or(decl.Timeout, defaultTimeout),
-		security: compilePolicy(ctx, decl, env, findings), models: chooseModels(decl, env.Models, findings),
-		share: newShare(env.Rules.Engine.Readers()),
-	}
-	s.cleared, _ = lru.New[string, struct{}](clearedStatements) // only a size below 1 fails
+	policy := compilePolicy(ctx, decl, env, findings)
+	s := newService(env.Rules.Engine, env.Rules.Schema, chooseModels(decl, env.Models, findings), env.Limits)
+	s.security, s.timeout = policy, cmp.Or(decl.Timeout, defaultTimeout)
 
 	queryTool := s.tool(decl, "query", queryDescription, s.query, &input.Field{
 		Name: "sql", Type: input.String, Required: true, Description: "One SELECT.", Widget: "textarea",

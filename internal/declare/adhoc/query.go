@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/caller"
@@ -16,29 +15,9 @@ import (
 	"github.com/tranquil/tranquil/internal/value"
 )
 
-// compiled is an agent's statement as it will run for one caller.
-type compiled struct {
-	*query.Statement
-	catalog *catalog
-	printed *printer.Statement
-}
-
-func (s *service) compile(text string, who *caller.Caller) (*compiled, error) {
-	c, dialect := s.catalogOf(who), s.engine.Dialect()
-	statement, err := resolve.Statement(text, resolve.Options{
-		Catalog: c, Now: who.Now, MaxRows: int64(s.limits.Rows) + 1, Lateral: dialect.Query().HasLateral(),
-		BoundsAggregates: dialect.Query().Emulator() != nil,
-	})
-	if err != nil {
-		return nil, err
-	}
-	printed, err := printer.Print(statement, dialect, c.guarded)
-	return &compiled{Statement: statement, catalog: c, printed: printed}, err
-}
-
 func (s *service) query(ctx context.Context, call *action.Call, dst []byte) (action.Outcome, error) {
-	text := value.String(call.Params.Get("sql"))
-	call.Statement = resolve.Redacted(text)
+	text := resolve.Read(value.String(call.Params.Get("sql")))
+	call.Statement = text.Redacted
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	release, err := s.share.acquire(ctx, call.Caller)
@@ -47,16 +26,8 @@ func (s *service) query(ctx context.Context, call *action.Call, dst []byte) (act
 	}
 	defer release()
 
-	statement, err := s.compile(text, call.Caller)
-	if err != nil {
-		return action.Outcome{}, err
-	}
-	for _, scan := range statement.Scans {
-		if !slices.Contains(call.Tables, scan.Table.Name) {
-			call.Tables = append(call.Tables, scan.Table.Name)
-		}
-	}
-	if err := s.clear(ctx, statement); err != nil {
+	statement, err := s.compile(ctx, text, call.Caller)
+	if call.Tables = append(call.Tables, statement.tables...); err != nil {
 		return action.Outcome{}, err
 	}
 	var outcome action.Outcome
@@ -69,11 +40,11 @@ func (s *service) query(ctx context.Context, call *action.Call, dst []byte) (act
 
 // clear is a second barrier, which does not rely on the resolver or the printer being right. With a stub
 // in the place of each guarded relation, the engine itself must find that the statement touches nothing.
-func (s *service) clear(ctx context.Context, statement *compiled) error {
-	if s.cleared.Contains(statement.printed.Text) {
+func (s *service) clear(ctx context.Context, statement *query.Statement, c *catalog, printed string) error {
+	if s.cleared.Contains(printed) {
 		return nil
 	}
-	stubbed, err := printer.Print(statement.Statement, s.engine.Dialect(), statement.catalog.stubbed)
+	stubbed, err := printer.Print(statement, s.engine.Dialect(), c.stubbed)
 	if err != nil {
 		return err
 	}
@@ -86,9 +57,8 @@ func (s *service) clear(ctx context.Context, statement *compiled) error {
 	if !description.ReadOnly || len(description.Reads) > 0 || len(description.Writes) > 0 {
 		return fmt.Errorf("a printed query goes around the guard: it reads %v and writes %v", description.Reads, description.Writes)
 	}
-	const longestKept = 16 << 10
-	if len(statement.printed.Text) <= longestKept {
-		s.cleared.Add(statement.printed.Text, struct{}{})
+	if len(printed) <= longestKept {
+		s.cleared.Add(printed, struct{}{})
 	}
 	return nil
 }

@@ -27,18 +27,18 @@ const (
 )
 
 // run streams a statement's rows into dst. Past a limit it cuts the result at a row.
-func (s *service) run(ctx context.Context, statement *compiled, call *action.Call, dst []byte) ([]byte, error) {
+func (s *service) run(ctx context.Context, statement compiled, call *action.Call, dst []byte) ([]byte, error) {
 	var (
 		dialect   = s.engine.Dialect().Query()
-		types     = statement.Query.Types()
+		types     = statement.types
 		cells     = make([][]byte, len(types))
 		end       = len(dst) + s.limits.BytesFor(call.Caller) - longestEnding
 		count     int
 		truncated bool
 	)
-	out := format(newJSONFormat(statement.Names))
+	out := format(newJSONFormat(statement.names))
 	if call.WantsCSV {
-		out = newCSVFormat(statement.Names, types)
+		out = newCSVFormat(statement.names, types)
 	}
 	dst = out.start(dst)
 	err := s.engine.Query(db.MayLag(ctx), statement.printed.SQL, func(row db.Row) (err error) {

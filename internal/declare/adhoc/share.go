@@ -30,6 +30,14 @@ type share struct {
 // callerKey is the same for all callers with no token.
 type callerKey struct{ tenant, subject, service string }
 
+func keyOf(who *caller.Caller) callerKey {
+	key := callerKey{service: who.Service}
+	if who.User != nil {
+		key.tenant, key.subject = who.Tenant, who.User.Subject
+	}
+	return key
+}
+
 type allowance struct {
 	running *semaphore.Weighted
 	pending int
@@ -42,10 +50,7 @@ func newShare(connections int) *share {
 
 // acquire waits for the caller's turn, and gives the function that ends it.
 func (s *share) acquire(ctx context.Context, who *caller.Caller) (release func(), err error) {
-	key := callerKey{service: who.Service}
-	if who.User != nil {
-		key.tenant, key.subject = who.Tenant, who.User.Subject
-	}
+	key := keyOf(who)
 	own, err := s.join(key)
 	if err != nil {
 		return nil, err

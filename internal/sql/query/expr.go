@@ -7,7 +7,7 @@ import (
 	"github.com/tranquil/tranquil/internal/sql/datum"
 )
 
-// Expr is a typed expression: a *Const, *Column, *Call, *Form, *Aggregate or *Subquery.
+// Expr is a typed expression: a *Const, *Param, *Column, *Call, *Form, *Aggregate or *Subquery.
 // One node may stand in several places, so none is changed after it is made.
 type Expr interface {
 	Type() datum.Type
@@ -21,6 +21,19 @@ type Expr interface {
 type Const struct {
 	Of    datum.Type
 	Value datum.Value
+}
+
+// Param is a constant that is not null, and whose value is kept apart in Statement.Params, so that nothing about the tree can depend on it.
+type Param struct {
+	Of    datum.Type
+	Index int
+}
+
+// IsConstant reports whether an expression is a *Const or a *Param.
+func IsConstant(e Expr) bool {
+	_, isConst := e.(*Const)
+	_, isParam := e.(*Param)
+	return isConst || isParam
 }
 
 // Column is a column of a source in this query or an enclosing one.
@@ -133,8 +146,9 @@ const (
 // ErrSeveralRows is the failure of a ScalarSubquery.
 var ErrSeveralRows = datum.Errorf("A subquery that stands for one value gave several rows. Use IN, an aggregate, or ORDER BY with LIMIT 1.")
 
-// Type implements Expr, as do the next five.
+// Type implements Expr, as do the next six.
 func (e *Const) Type() datum.Type     { return e.Of }
+func (e *Param) Type() datum.Type     { return e.Of }
 func (e *Column) Type() datum.Type    { return e.Source.Types[e.Index] }
 func (e *Call) Type() datum.Type      { return e.Func.Result }
 func (e *Form) Type() datum.Type      { return e.Of }
@@ -148,6 +162,7 @@ func (e *Subquery) Type() datum.Type {
 }
 
 func (e *Const) operands() []*Expr    { return nil }
+func (e *Param) operands() []*Expr    { return nil }
 func (e *Column) operands() []*Expr   { return nil }
 func (e *Call) operands() []*Expr     { return pointers(e.Args) }
 func (e *Form) operands() []*Expr     { return pointers(e.Args) }
@@ -162,6 +177,7 @@ func (e *Aggregate) operands() []*Expr {
 }
 
 func (e *Const) clone() Expr    { return e }
+func (e *Param) clone() Expr    { return e }
 func (e *Column) clone() Expr   { return e }
 func (e *Call) clone() Expr     { return &Call{e.Func, slices.Clone(e.Args)} }
 func (e *Form) clone() Expr     { return &Form{e.Op, e.Of, slices.Clone(e.Args)} }

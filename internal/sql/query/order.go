@@ -58,8 +58,7 @@ func settlesRows(rows *Select, settled map[Column]bool) bool {
 	}
 	isSettled := func(e Expr) bool {
 		column, isColumn := e.(*Column)
-		_, isConst := e.(*Const)
-		return isConst || isColumn && (settled[*column] || hasKey(column.Source))
+		return IsConstant(e) || isColumn && (settled[*column] || hasKey(column.Source))
 	}
 	sources := Sources(rows.From)
 	for range sources { // each pass settles at least one more table, if any does

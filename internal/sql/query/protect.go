@@ -101,7 +101,7 @@ func isFragileColumn(e Expr) bool {
 // mayFail judges one node, without its operands.
 func mayFail(e Expr) bool {
 	switch e := e.(type) {
-	case *Const, *Form:
+	case *Const, *Param, *Form:
 		return false
 	case *Call:
 		return !e.Func.Is(builtin.Safe)
@@ -145,8 +145,7 @@ func about(conditions []Expr, part From) []Expr {
 	sources := Sources(part)
 	return slices.DeleteFunc(slices.Clone(conditions), func(c Expr) bool {
 		column, _, other := Comparison(c)
-		_, isConst := other.(*Const)
-		return column == nil || !isConst || !slices.Contains(sources, column.Source)
+		return column == nil || !IsConstant(other) || !slices.Contains(sources, column.Source)
 	})
 }
 
@@ -167,7 +166,7 @@ func withImplied(conditions []Expr, source *Source) []Expr {
 		}
 		for _, condition := range conditions {
 			column, op, other := Comparison(condition)
-			if _, isConst := other.(*Const); column != nil && isConst && *column == *peer {
+			if column != nil && IsConstant(other) && *column == *peer {
 				all = append(all, Boolean(op, own, other))
 			}
 		}

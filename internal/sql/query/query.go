@@ -14,6 +14,8 @@ type Statement struct {
 	Query Query
 	// Names holds a different name for each column of the result.
 	Names []string
+	// Params holds the value of each Param.
+	Params []*Const
 	// Scans lists every place at which a table is read.
 	Scans []*Scan
 }

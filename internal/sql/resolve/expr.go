@@ -16,6 +16,8 @@ type clause struct {
 	*scope
 	name                      string
 	aggregates, windows, sets bool
+	// filters says that it is a WHERE or an ON.
+	filters bool
 }
 
 // withoutSets is the clause inside an expression in which no function may give rows.
@@ -110,6 +112,10 @@ func text(s string) query.Expr { return &query.Const{Of: datum.TypeText, Value: 
 func truth(b bool) query.Expr  { return &query.Const{Of: datum.TypeBoolean, Value: datum.Bool(b)} }
 
 func (r *resolver) literal(constant *ast.A_Const) query.Expr {
+	if index, isOpen := r.open[constant.Location]; isOpen {
+		constant = constantOf(r.text.literals[index])
+	}
+	r.literalReads = append(r.literalReads, constant)
 	switch v := constant.Val.(type) {
 	case *ast.A_Const_Ival:
 		return integer(int(v.Ival.Ival))
@@ -240,5 +246,5 @@ func (r *resolver) clock(name string) query.Expr {
 	} else if !known {
 		r.failf("This is not available. Of the database's own state, only the time can be read, as in now().")
 	}
-	return r.cast(&query.Const{Of: datum.TypeTimestamptz, Value: datum.MicrosOf(r.Now)}, of)
+	return r.cast(&query.Const{Of: datum.TypeTimestamptz, Value: datum.MicrosOf(r.now())}, of)
 }

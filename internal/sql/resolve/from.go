@@ -199,7 +199,7 @@ func (r *resolver) join(item *ast.JoinExpr, s *scope, before namespace) (query.F
 		}
 	}
 	if item.Quals != nil {
-		join.On = r.condition(item.Quals, &clause{scope: s.with(visible), name: "ON"})
+		join.On = r.condition(item.Quals, &clause{scope: s.with(visible), name: "ON", filters: true})
 	} else if len(shared) > 0 {
 		visible.fields = r.using(join, shared, left.fields, right.fields)
 	}

@@ -50,12 +50,15 @@ func (r *resolver) operation(e *ast.A_Expr, c *clause) query.Expr {
 	case ast.A_Expr_Kind_AEXPR_OP_ANY, ast.A_Expr_Kind_AEXPR_OP_ALL:
 		return r.overArray(op, e.Kind == ast.A_Expr_Kind_AEXPR_OP_ALL, r.single(left), r.single(right), c.depth)
 	default:
-		return r.compareRows(op, left, right)
+		return r.parameterize(r.compareRows(op, left, right), c, e.Rexpr)
 	}
 }
 
 func (r *resolver) between(subject []query.Expr, low, high node, c *clause) query.Expr {
-	return query.Boolean(query.And, r.compareRows(">=", subject, r.row(low, c)), r.compareRows("<=", subject, r.row(high, c)))
+	bound := func(op string, n node) query.Expr {
+		return r.parameterize(r.compareRows(op, subject, r.row(n, c)), c, n)
+	}
+	return query.Boolean(query.And, bound(">=", low), bound("<=", high))
 }
 
 // row resolves (a, b) to its values, and anything else to one.
@@ -138,8 +141,10 @@ func (r *resolver) comparands(exprs ...query.Expr) []query.Expr {
 }
 
 func (r *resolver) inList(left []query.Expr, items []node, c *clause) query.Expr {
-	if len(left) == 1 {
+	if len(left) == 1 && len(items) == 1 { // the item is converted twice, which a parameter would not be
 		return r.in(left[0], r.exprs(items, c))
+	} else if len(left) == 1 {
+		return r.parameterize(r.in(left[0], r.exprs(items, c)), c, items...)
 	}
 	tests := make([]query.Expr, len(items))
 	for i, item := range items {

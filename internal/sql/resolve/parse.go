@@ -2,35 +2,31 @@ package resolve
 
 import (
 	"errors"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
+	"sync"
 
 	"github.com/sqlc-dev/oliphant"
 	"github.com/sqlc-dev/oliphant/ast"
 	"github.com/sqlc-dev/oliphant/parser"
-	"google.golang.org/protobuf/reflect/protoreflect"
-
-	"github.com/tranquil/tranquil/internal/sql/lex"
 )
 
-// The limits on a statement's text. The parser's time grows with the square of the nesting.
-const (
-	MaxLength  = 20_000
-	MaxNesting = 40
-	// maxTreeDepth also bounds what nests with no brackets, such as a long chain of + or UNION.
-	maxTreeDepth = 150
-)
+// maxTreeDepth also bounds what nests with no brackets, such as a long chain of + or UNION.
+const maxTreeDepth = 150
 
 type node = *ast.Node
 
 // parse gives the one SELECT of the text, after checking that it holds nothing that the resolver would overlook.
 func (r *resolver) parse() *ast.SelectStmt {
-	r.checkText()
-	tree, err := parser.ParseToTree(r.text)
+	if at, flaw := r.text.flaw(); flaw != "" {
+		r.at = int32(at)
+		r.failf("%s", flaw)
+	}
+	tree, err := parser.ParseToTree(r.text.source)
 	if syntaxError, ok := errors.AsType[*parser.Error](err); ok {
-		runes := []rune(r.text)
+		runes := []rune(r.text.source)
 		r.at = int32(len(string(runes[:min(max(syntaxError.Cursorpos-1, 0), len(runes))])))
 		r.failf("%.200s. The language is PostgreSQL's SELECT: quote text with ' and names with \".", syntaxError.Message)
 	}
@@ -41,51 +37,14 @@ func (r *resolver) parse() *ast.SelectStmt {
 	if len(tree.Stmts) != 1 || tree.Stmts[0].Stmt.GetSelectStmt() == nil {
 		r.failf("Send exactly one SELECT. This tool only reads, and the schema tool lists the tables.")
 	}
-	r.screen(tree.Stmts[0].Stmt.ProtoReflect(), 0)
+	r.screen(reflect.ValueOf(tree.Stmts[0].Stmt), 0)
 	return tree.Stmts[0].Stmt.GetSelectStmt()
-}
-
-func (r *resolver) checkText() {
-	if len(r.text) > MaxLength {
-		r.failf("The statement has more than %d bytes. Send a shorter one.", MaxLength)
-	}
-	if !utf8.ValidString(r.text) || strings.ContainsRune(r.text, 0) {
-		r.failf("The statement must be UTF-8 text with no NUL character.")
-	}
-	depth := 0
-	for _, token := range lex.Tokens(r.text, lex.PostgreSQL) {
-		switch {
-		case token.Is("(") || token.Is("["):
-			if depth++; depth > MaxNesting {
-				r.at = int32(token.Offset)
-				r.failf("Brackets are nested more than %d deep. Name the inner parts with WITH.", MaxNesting)
-			}
-		case token.Is(")") || token.Is("]"):
-			depth = max(depth-1, 0)
-		}
-	}
-}
-
-// Redacted is a statement without its literals and comments, for the log. It takes any text.
-func Redacted(text string) string {
-	var out strings.Builder
-	for _, token := range lex.Tokens(text[:min(len(text), MaxLength)], lex.PostgreSQL) {
-		switch {
-		case token.Kind == lex.String || token.Kind == lex.Number || token.Kind == lex.Unterminated:
-			out.WriteByte('?')
-		case !token.IsBlank():
-			out.WriteString(token.Text)
-		case !strings.HasSuffix(out.String(), " "):
-			out.WriteByte(' ')
-		}
-	}
-	return strings.TrimSpace(out.String())
 }
 
 // understood lists each node of the parser's tree that the resolver handles, with the fields that it
 // reads or that mean nothing. A node or a field that a later parser adds is refused until it is listed.
-var understood = func() map[protoreflect.Name][]string {
-	nodes := map[protoreflect.Name][]string{}
+var understood = func() map[string][]string {
+	nodes := map[string][]string{}
 	for line := range strings.Lines(`SelectStmt distinct_clause target_list from_clause where_clause group_clause having_clause
 		SelectStmt window_clause values_lists sort_clause limit_offset limit_count limit_option with_clause op all larg rarg
 		WithClause ctes recursive
@@ -128,14 +87,14 @@ var understood = func() map[protoreflect.Name][]string {
 		Float fval
 		Boolean boolval`) {
 		words := strings.Fields(line)
-		name := protoreflect.Name(words[0])
+		name := words[0]
 		nodes[name] = append(append(nodes[name], "location"), words[1:]...)
 	}
 	return nodes
 }()
 
 // advice says what to do instead of some nodes and fields that are refused.
-var advice = map[protoreflect.Name]string{
+var advice = map[string]string{
 	"into_clause":      "SELECT INTO would write, and this tool only reads. Leave INTO out.",
 	"locking_clause":   "Rows cannot be locked here. Leave FOR UPDATE or FOR SHARE out.",
 	"InsertStmt":       "This tool only reads.",
@@ -151,38 +110,81 @@ var advice = map[protoreflect.Name]string{
 	"alias":            "A join cannot have an alias. Put it in a subquery.",
 }
 
-func (r *resolver) screen(message protoreflect.Message, depth int) {
-	kind := message.Descriptor().Name()
-	if located, ok := message.Interface().(interface{ GetLocation() int32 }); ok && located.GetLocation() > 0 {
+// layout describes a struct of the parser's tree. Its own reflection, that of Protocol Buffers, takes twice as long as parsing.
+type layout struct {
+	// isChoice says that the struct only holds one of several kinds of value, as a Node does.
+	isChoice, isUnderstood bool
+	fields                 []layoutField
+}
+
+type layoutField struct {
+	index        int
+	name         string
+	isUnderstood bool
+}
+
+// layouts holds a *layout for each reflect.Type that has been met.
+var layouts sync.Map
+
+func layoutOf(of reflect.Type) *layout {
+	if l, known := layouts.Load(of); known {
+		return l.(*layout)
+	}
+	l := &layout{isChoice: of.Name() == "Node", isUnderstood: understood[of.Name()] != nil}
+	for field := range of.Fields() {
+		if !field.IsExported() {
+			continue
+		}
+		tag, owner := field.Tag.Get("protobuf"), of.Name()
+		_, name, _ := strings.Cut(tag, "name=")
+		name, _, _ = strings.Cut(name, ",")
+		if strings.HasSuffix(tag, ",oneof") { // such a struct is named after the one whose choice it is, as A_Const_Ival
+			l.isChoice, owner = true, owner[:strings.LastIndexByte(owner, '_')]
+		}
+		passes := field.Type.Kind() == reflect.Interface || strings.HasPrefix(of.Name(), "Node_") || slices.Contains(understood[owner], name)
+		l.fields = append(l.fields, layoutField{field.Index[0], name, passes})
+	}
+	layouts.Store(of, l)
+	return l
+}
+
+// screen checks a pointer to a struct of the tree, and all that is in it.
+func (r *resolver) screen(pointer reflect.Value, depth int) {
+	if pointer.IsNil() {
+		return
+	}
+	if located, ok := pointer.Interface().(interface{ GetLocation() int32 }); ok && located.GetLocation() > 0 {
 		r.at = located.GetLocation()
 	}
-	fields, known := understood[kind]
+	message := pointer.Elem()
+	l := layoutOf(message.Type())
 	switch {
-	case kind == "Node":
-	case !known:
-		r.unsupported(kind)
+	case l.isChoice:
+	case !l.isUnderstood:
+		r.unsupported(message.Type().Name())
 	case depth > maxTreeDepth:
 		r.failf("The statement is nested more than %d deep. Split it up, or use IN or VALUES for a long list.", maxTreeDepth)
 	default:
 		depth++
 	}
-	message.Range(func(field protoreflect.FieldDescriptor, v protoreflect.Value) bool {
-		switch {
-		case kind != "Node" && !slices.Contains(fields, string(field.Name())):
-			r.unsupported(field.Name())
-		case field.Message() == nil:
-		case field.IsList():
-			for i := range v.List().Len() {
-				r.screen(v.List().Get(i).Message(), depth)
+	for _, field := range l.fields {
+		switch v := message.Field(field.index); {
+		case v.IsZero() || v.Kind() == reflect.Slice && v.Len() == 0:
+		case !field.isUnderstood:
+			r.unsupported(field.name)
+		case v.Kind() == reflect.Pointer:
+			r.screen(v, depth)
+		case v.Kind() == reflect.Interface:
+			r.screen(v.Elem(), depth)
+		case v.Kind() == reflect.Slice:
+			for i := range v.Len() {
+				r.screen(v.Index(i), depth)
 			}
-		default:
-			r.screen(v.Message(), depth)
 		}
-		return true
-	})
+	}
 }
 
-func (r *resolver) unsupported(what protoreflect.Name) {
+func (r *resolver) unsupported(what string) {
 	if instead, known := advice[what]; known {
 		r.failf("%s", instead)
 	}

@@ -12,6 +12,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/sqlc-dev/oliphant/ast"
+
 	"github.com/tranquil/tranquil/internal/fault"
 	"github.com/tranquil/tranquil/internal/sql/datum"
 	"github.com/tranquil/tranquil/internal/sql/query"
@@ -39,32 +41,53 @@ type Options struct {
 	BoundsAggregates bool
 }
 
+// Resolved is a statement, with what it takes to make its Template.
+type Resolved struct {
+	*query.Statement
+	resolver *resolver
+	work     int
+}
+
 // Statement checks a text and gives its tree. Its error is a *fault.Error that names the place, the cause and the way out.
-func Statement(text string, options Options) (statement *query.Statement, err error) {
-	r := &resolver{
+func Statement(text *Text, options Options) (resolved *Resolved, err error) {
+	r := newResolver(text, options, map[datum.Type][]string{})
+	err = attempt(func() {
+		result := r.query(r.parse(), &scope{})
+		statement := &query.Statement{Query: r.limited(result.Query), Names: distinctNames(result.names), Params: r.params}
+		work := r.work
+		r.weigh(statement.Query)
+		query.Protect(statement)
+		resolved = &Resolved{statement, r, work + r.work}
+	})
+	return resolved, err
+}
+
+func newResolver(text *Text, options Options, enums map[datum.Type][]string) *resolver {
+	return &resolver{
 		Options: options, text: text,
-		depths: map[*query.Source]int{}, places: map[query.Expr]place{}, names: map[node]string{}, enums: map[datum.Type][]string{},
+		depths: map[*query.Source]int{}, places: map[query.Expr]place{}, names: map[node]string{}, enums: enums,
 	}
+}
+
+// attempt gives the refusal with which some work of a resolver ends, if any.
+func attempt(work func()) (err error) {
 	defer func() {
 		switch problem := recover().(type) {
 		case nil:
 		case refusal:
-			statement, err = nil, problem.Error
+			err = problem.Error
 		default:
 			panic(problem)
 		}
 	}()
-	result := r.query(r.parse(), &scope{})
-	statement = &query.Statement{Query: r.limited(result.Query), Names: distinctNames(result.names)}
-	r.weigh(statement.Query)
-	query.Protect(statement)
-	return statement, nil
+	work()
+	return nil
 }
 
-// resolver holds the state of one statement. Its methods refuse by a panic, which Statement recovers.
+// resolver holds the state of one statement. Its methods refuse by a panic, which attempt recovers.
 type resolver struct {
 	Options
-	text string
+	text *Text
 	// at is the byte offset of the node that is being resolved.
 	at int32
 	// depths says how many queries enclose the one to which each source belongs.
@@ -75,6 +98,20 @@ type resolver struct {
 	// enums holds the labels of the enums in the tables that the statement reads.
 	enums map[datum.Type][]string
 	work  int
+
+	// params holds the value of each parameter, and operands where it comes from.
+	params   []*query.Const
+	operands []operand
+	// literalReads and clockReads record each use of a literal in an expression, and of Now.
+	literalReads []*ast.A_Const
+	clockReads   int
+	// open is that of the Template whose operands are being resolved with the literals of another text.
+	open map[int32]int
+}
+
+func (r *resolver) now() time.Time {
+	r.clockReads++
+	return r.Now
 }
 
 type place struct {
@@ -97,7 +134,8 @@ func (r *resolver) check(err error) {
 }
 
 func (r *resolver) fail(cause *fault.Error) {
-	before, after := r.text[:min(int(r.at), len(r.text))], r.text[min(int(r.at), len(r.text)):]
+	at := min(int(r.at), len(r.text.source))
+	before, after := r.text.source[:at], r.text.source[at:]
 	near, _, _ := strings.Cut(after, "\n")
 	column := utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
 	where := fmt.Sprintf("Line %d, column %d", strings.Count(before, "\n")+1, column)

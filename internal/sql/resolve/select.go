@@ -69,7 +69,7 @@ func isSet(e query.Expr) bool {
 func (r *resolver) selectFrom(stmt *ast.SelectStmt, s *scope) result {
 	b := &block{Select: &query.Select{From: r.from(stmt.FromClause, s)}, scope: s}
 	if stmt.WhereClause != nil {
-		b.Where = r.condition(stmt.WhereClause, &clause{scope: s, name: "WHERE"})
+		b.Where = r.condition(stmt.WhereClause, &clause{scope: s, name: "WHERE", filters: true})
 	}
 	r.nameWindows(stmt.WindowClause, s)
 	late := &clause{scope: s, name: "the select list", aggregates: true, windows: true, sets: true}

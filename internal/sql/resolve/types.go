@@ -134,7 +134,7 @@ func (r *resolver) parseLiteral(literal *query.Const, to datum.Type) query.Expr 
 		r.failf("%.60q is not a value of this enum. %s", spelled, suggest(spelled, labels, "The schema tool lists them."))
 	}
 	if days, isDay := map[string]int{"yesterday": -1, "today": 0, "tomorrow": 1}[spelled]; isDay && to.IsMoment() {
-		return &query.Const{Of: to, Value: datum.MicrosOf(r.Now.AddDate(0, 0, days)).Midnight()}
+		return &query.Const{Of: to, Value: datum.MicrosOf(r.now().AddDate(0, 0, days)).Midnight()}
 	} else if spelled == "now" && to.IsMoment() {
 		return r.cast(r.clock("current_timestamp"), to)
 	}
