@@ -35,6 +35,8 @@ type Schema struct {
 	Functions []string
 	// Routines holds the source of each overload of the Functions, and lists the built-in functions that run SQL.
 	Routines []Routine
+	// Casts holds the conversions that run one of the Functions.
+	Casts []Cast
 	// Trusted names those of the Functions that the author lets guarded SQL call.
 	Trusted []string
 	// Caveats are what may go wrong with any table of this database.
@@ -263,6 +265,8 @@ type Trigger struct {
 	OnInsert, OnUpdate, OnDelete bool
 	// Instead says that it runs in place of the write.
 	Instead bool
+	// Function is the routine that it runs, on an engine whose triggers have one. It is empty for a rule, which runs as its table's owner.
+	Function string
 	// Body is its source, or that of its function, in which to look for the names of tables.
 	Body string
 	// Assigns names the columns to which it gives a value. It is known for an Instead trigger, where RETURNING shows that
@@ -287,4 +291,14 @@ type Routine struct {
 	AsOwner bool
 	// ChangesIdentity says that it may set the role, or a setting that a policy could read.
 	ChangesIdentity bool
+}
+
+// Cast is a user-defined function that the database runs to convert a value: that of a cast, or one in a domain's check.
+type Cast struct {
+	Function string
+	// Names are those of the types, tables and functions by which SQL can come upon a value that it converts. If there are none,
+	// it is between built-in types, and any SQL can.
+	Names []string
+	// Unseen says that it can run where SQL has no cast, or only one to text, which otherwise cannot fail.
+	Unseen bool
 }

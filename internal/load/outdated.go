@@ -108,6 +108,9 @@ func readFingerprint(reach *shadow.Reach, table *db.Table) string {
 		}
 	}
 	define(table)
+	for _, cast := range reach.CastsOn(table) {
+		fmt.Fprintln(&text, cast.Function, cast.Unseen)
+	}
 	for _, source := range reach.Sources(table, func(*db.Table) bool { return false }) {
 		if source.Table != nil {
 			define(source.Table)

@@ -93,7 +93,7 @@ type Model struct {
 	// Unguarded names the tables whose hidden rows a write may refer to.
 	Unguarded []db.TableName
 
-	// Fragile is set for a view that computes something that can raise an error, and describes that. A caller's conditions must
+	// Fragile describes what can raise an error in a view, or in a cast of the table's values. A caller's conditions must
 	// then not be evaluated on hidden rows, or the error would reveal them.
 	Fragile string
 	// Fallible holds the virtual columns that can raise an error when they are read.

@@ -1,6 +1,8 @@
 package rowsecurity_test
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -257,11 +259,54 @@ func TestAServerStopsWhatReliedOnPoliciesThatAreGone(t *testing.T) {
 	}
 }
 
-func TestACascadeIntoATableWithPoliciesNeedsAWaiver(t *testing.T) {
+func TestWhatAWriteSetsOffGetsPastThePoliciesOnlyWithAWaiver(t *testing.T) {
 	d := newDatabase(t)
-	d.script("ALTER TABLE notes ADD plain_id bigint REFERENCES plain (id) ON DELETE CASCADE")
-	model := apptest.Files{"models/plain.yml": "table: plain\npermissions: {read: IsAuthenticated, delete: IsAuthenticated}\n"}
-	expect.Contains(t, apptest.Lint(t, d.owner, d.bare().With(model)), "error TQL-MODEL-1013", "deletes rows of notes")
-	model["models/plain.yml"] += "unguarded: {tables: [notes], reason: A note goes with its subject.}"
-	expect.Lacks(t, apptest.Lint(t, d.owner, d.bare().With(model)), "error")
+	const (
+		trigger = `CREATE FUNCTION @_f() RETURNS trigger LANGUAGE plpgsql %s AS $$ BEGIN %s; RETURN OLD; END $$;
+			CREATE TRIGGER run BEFORE DELETE ON @%s FOR EACH ROW EXECUTE FUNCTION @_f();`
+		definer, sweep = "SECURITY DEFINER", "DELETE FROM notes"
+		child          = "CREATE TABLE @_child (parent bigint REFERENCES @ ON DELETE CASCADE);"
+	)
+	d.script(`CREATE FUNCTION sweep() RETURNS void LANGUAGE sql SECURITY DEFINER AS 'DELETE FROM notes'`)
+	cases := map[string]struct {
+		script    string
+		isRefused bool
+	}{
+		"cascading": {"ALTER TABLE notes ADD parent bigint REFERENCES @ ON DELETE CASCADE", true},
+		"defining":  {fmt.Sprintf(trigger, definer, sweep, ""), true},
+		"helped":    {fmt.Sprintf(trigger, "", "PERFORM sweep()", ""), true},
+		"posing":    {fmt.Sprintf(trigger, "", "PERFORM set_config('app.user_id', 'bob', true); "+sweep, ""), true},
+		"relaying":  {child + fmt.Sprintf(trigger, "", sweep, "_child"), true},
+		"chained":   {fmt.Sprintf(trigger, definer, "DELETE FROM invoking", ""), true},
+		"ruled":     {"CREATE RULE run AS ON DELETE TO @ DO ALSO " + sweep, true},
+		"invoking":  {fmt.Sprintf(trigger, "", sweep, ""), false},
+		"checking":  {fmt.Sprintf(trigger, definer, "PERFORM FROM notes", ""), false},
+		"logging":   {child + fmt.Sprintf(trigger, definer, "INSERT INTO plain DEFAULT VALUES", ""), false},
+	}
+	for name, c := range cases {
+		d.script(strings.ReplaceAll("CREATE TABLE @ (id {key}); GRANT ALL ON @ TO MEMBER;"+c.script, "@", name))
+	}
+	for file, text := range map[string]string{
+		"models/@.yml": "{name: @, table: @, permissions: {read: IsAuthenticated, delete: IsAuthenticated}WAIVER}",
+		"mcp/@.yml": "{id: @, description: Go., security: {auth: bearer, policy: users}, " +
+			"steps: [{id: s, sql: {text: DELETE FROM @WAIVER}}]}",
+	} {
+		for _, waiver := range []string{"", ", unguarded: {tables: [notes], reason: A note goes with its subject.}"} {
+			files := d.bare()
+			for name := range cases {
+				files[strings.ReplaceAll(file, "@", name)] = strings.NewReplacer("@", name, "WAIVER", waiver).Replace(text)
+			}
+			findings := apptest.Lint(t, d.owner, files)
+			for name, c := range cases {
+				refusal := regexp.MustCompile(`/` + name + `\.yml.* error TQL-RLS-1005 .*unguarded: \{tables: \[notes\]`)
+				if refusal.MatchString(findings) != (c.isRefused && waiver == "") || waiver != "" && strings.Contains(findings, "error") {
+					t.Fatalf("%s in %s%s gave:\n%s", name, file, waiver, findings)
+				}
+			}
+		}
+	}
+
+	guarded := d.withRole().With(apptest.Files{"mcp/q.yml": `{id: q, description: Go., security: {auth: bearer, policy: users},
+  steps: [{id: s, sql: {text: DELETE FROM cascading, unguarded: {tables: [cascading, notes], reason: A note goes with its subject.}}}]}`})
+	expect.Lacks(t, apptest.Lint(t, d.owner, guarded), "error", "TQL-GUARD-1010")
 }

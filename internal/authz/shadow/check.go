@@ -16,7 +16,7 @@ const (
 	codeRawWrite    lint.Code = "TQL-GUARD-1001" // hand-written SQL writes to a table that has a model
 	codeEscape      lint.Code = "TQL-GUARD-1002" // SQL reaches a model's rows by a qualified name, or by an unmodelled view or table
 	codeInternals   lint.Code = "TQL-GUARD-1003" // SQL touches Tranquil's own tables, or the database's catalogues or statistics
-	codeFunction    lint.Code = "TQL-GUARD-1004" // SQL calls a function that can run SQL, or read or change what the guard cannot see
+	CodeFunction    lint.Code = "TQL-GUARD-1004" // a function or a cast can run SQL, or read or change what the guard cannot see
 	codeUncoverable lint.Code = "TQL-GUARD-1005" // a kind of statement or clause that the guard cannot cover, such as EXPLAIN or FOR UPDATE
 	codeCapture     lint.Code = "TQL-GUARD-1006" // a CTE has the name of a table or view
 	codeJoin        lint.Code = "TQL-GUARD-1007" // NATURAL or USING may join on a column that some callers cannot read

@@ -81,18 +81,32 @@ func (r *Reach) scanInto(c *code, s stream, row *db.Table, called map[string]boo
 		case startsStatement && w.is("create", "alter", "drop", "copy"), w.is("do") && s.at(i+1).Kind == lex.String,
 			w.is("truncate") && slices.ContainsFunc(s.words[i:s.endOfStatement(i)], func(w word) bool { return w.is("cascade") }):
 			c.opaque = "runs " + w.Text
-		case (w.Kind == lex.Operator || s.at(i+1).is("(")) && !called[name]:
-			called[name] = true
-			for _, routine := range r.routines[name] {
-				if routine.Foreign {
-					c.opaque = "calls " + routine.Name
-				}
-				r.scanInto(c, r.words(routine.Body), nil, called)
-			}
+		case w.Kind == lex.Operator || s.at(i+1).is("("):
+			r.scanCall(c, name, called)
 		}
 		for _, table := range r.tablesAt(s, i) {
 			c.touches = append(c.touches, r.touchesAt(s, i, table, row)...)
 		}
+	}
+	casts := s.casts(r.schema)
+	if row != nil {
+		casts = append(casts, r.CastsOn(row)...)
+	}
+	for _, cast := range casts {
+		r.scanCall(c, cast.Function, called)
+	}
+}
+
+func (r *Reach) scanCall(c *code, name string, called map[string]bool) {
+	if called[name] {
+		return
+	}
+	called[name] = true
+	for _, routine := range r.routines[name] {
+		if routine.Foreign {
+			c.opaque = "calls " + routine.Name
+		}
+		r.scanInto(c, r.words(routine.Body), nil, called)
 	}
 }
 

@@ -85,6 +85,9 @@ func (d Definitions) add(name, text, sql string) bool {
 			d.Call(w.name)
 		}
 	}
+	for _, cast := range s.casts(d.reach.schema) {
+		d.Call(cast.Function)
+	}
 	return true
 }
 

@@ -43,6 +43,11 @@ type Effect struct {
 // FollowsKey reports whether the effect only keeps a foreign key whole, by changing or clearing it.
 func (e *Effect) FollowsKey() bool { return e.followsKey }
 
+// identity is the same for two writes that set off the same things.
+func (e *Effect) identity() string {
+	return fmt.Sprint(e.Table.TableName, e.Method, e.Columns, e.isRelative)
+}
+
 // Effects lists everything that a write causes, directly or not.
 func (r *Reach) Effects(first *Effect) (effects []*Effect) {
 	followed := map[string]bool{}
@@ -51,7 +56,7 @@ func (r *Reach) Effects(first *Effect) (effects []*Effect) {
 		for _, next := range slices.Concat(r.passedOn(from), r.cascades(from), r.triggered(from)) {
 			next.From, next.Cause = from, cmp.Or(from.Cause, next.Cause)
 			effects = append(effects, &next)
-			key := fmt.Sprint(next.Table.TableName, next.Method, next.Columns, next.isRelative, next.Cause == "")
+			key := fmt.Sprint(next.identity(), next.Cause == "")
 			if next.Method != guard.Read && next.Opaque == "" && !followed[key] {
 				followed[key], queue = true, append(queue, &next)
 			}

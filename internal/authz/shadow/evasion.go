@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tranquil/tranquil/internal/authz/guard"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/sql/lex"
 )
 
 // Evasion is a way in which rows are reached past the database's own row security policies.
 type Evasion struct {
-	// Through is the view or the function that does it, such as "the view recent".
+	// Through is the view, the function or the cascade that does it, such as "the view recent".
 	Through string
 	// Table has the policies. It is the zero value if the SQL that runs cannot be read, and so may reach any table.
 	Table db.TableName
@@ -43,6 +44,9 @@ func (r *Reach) Evasions(table *db.Table) []Evasion {
 	}
 	search := evasionSearch{Reach: r}
 	search.relation(table, Evasion{})
+	for _, cast := range r.CastsOn(table) {
+		search.routine(cast.Function, Evasion{})
+	}
 	return search.found
 }
 
@@ -56,8 +60,19 @@ func (r *Reach) EvasionsOf(sql string) []Evasion {
 	return search.found
 }
 
-// EvasionsIn lists the evasions of the functions that a statement calls, and of those among some relations that it names.
-func EvasionsIn(schema *db.Schema, dialect db.Dialect, tokens []lex.Token, relations []db.TableName) []Evasion {
+// EvasionsBy lists the evasions of the cascades and the code that a write sets off.
+func (r *Reach) EvasionsBy(write *Effect) []Evasion {
+	if !r.schema.PassesCallers {
+		return nil
+	}
+	search := evasionSearch{Reach: r}
+	search.write(write, Evasion{})
+	return search.found
+}
+
+// EvasionsIn lists the evasions of the functions that a statement calls, of those among some relations that it names, and of its
+// writes to some tables.
+func EvasionsIn(schema *db.Schema, dialect db.Dialect, tokens []lex.Token, relations, written []db.TableName) []Evasion {
 	if !schema.PassesCallers {
 		return nil
 	}
@@ -74,6 +89,11 @@ func EvasionsIn(schema *db.Schema, dialect db.Dialect, tokens []lex.Token, relat
 		}
 	}
 	search.calls(words, Evasion{})
+	for _, name := range written {
+		for _, write := range search.writesTo(schema.Table(name), words) {
+			search.write(&write, Evasion{})
+		}
+	}
 	return search.found
 }
 
@@ -83,6 +103,8 @@ type evasionSearch struct {
 	*Reach
 	visited map[[2]string]bool
 	found   []Evasion
+	// lifted is the first function that was met which runs as its owner, or which may change the caller.
+	lifted Evasion
 }
 
 func (s *evasionSearch) add(evasion Evasion) {
@@ -130,7 +152,7 @@ func (s *evasionSearch) relation(table *db.Table, within Evasion) {
 	}
 }
 
-// calls follows each word that may name a function or an operator, also in the notation row.function.
+// calls follows the casts, and each word that may name a function or an operator, also in the notation row.function.
 func (s *evasionSearch) calls(words stream, within Evasion) {
 	for i, w := range words.words {
 		if w.Kind == lex.Operator {
@@ -138,6 +160,9 @@ func (s *evasionSearch) calls(words stream, within Evasion) {
 		} else if words.at(i+1).mayBe("(") || words.at(i-1).mayBe(".") {
 			s.routine(w.name, within)
 		}
+	}
+	for _, cast := range words.casts(s.schema) {
+		s.routine(cast.Function, within)
 	}
 }
 
@@ -148,10 +173,13 @@ func (s *evasionSearch) routine(name string, within Evasion) {
 	for _, routine := range s.routines[name] {
 		inside, body := within, s.words(routine.Body)
 		if routine.ChangesIdentity {
-			s.add(Evasion{Through: "the function " + routine.Name, Remedy: "do without " + routine.Name, ChangesIdentity: true})
+			change := Evasion{Through: "the function " + routine.Name, Remedy: "do without " + routine.Name}
+			s.lifted, change.ChangesIdentity = cmp.Or(s.lifted, change), true
+			s.add(change)
 		}
 		if routine.AsOwner {
 			inside = cmp.Or(within, Evasion{Through: "the function " + routine.Name, Remedy: "make " + routine.Name + " SECURITY INVOKER"})
+			s.lifted = cmp.Or(s.lifted, inside)
 		}
 		if inside.Through != "" && (routine.Foreign || s.scan(body, nil).opaque != "") {
 			s.add(inside)
@@ -169,10 +197,71 @@ func (s *evasionSearch) code(body stream, within Evasion) {
 	s.calls(body, within)
 }
 
-// isEvaded reports whether the statement reaches a table only through a function that gets past its policies.
+// write follows what a write sets off. A foreign key's action ignores the policies, and runs triggers as the table's owner.
+func (s *evasionSearch) write(write *Effect, within Evasion) {
+	if !write.Method.Writes() || !s.isFirstVisit(write.identity(), within) {
+		return
+	}
+	table := write.Table
+	for _, next := range s.passedOn(write) {
+		s.write(&next, within)
+	}
+	for _, next := range s.cascades(write) {
+		cascade := Evasion{Through: "a cascade from " + table.Name, Remedy: "take the action off the foreign key of " + next.Table.Name}
+		if next.Table.RowSecurity.Enabled {
+			s.relation(next.Table, cascade)
+		}
+		s.write(&next, cascade)
+	}
+	for _, trigger := range table.Triggers {
+		switch {
+		case !s.fires(trigger, write):
+		case trigger.Function == "":
+			rule := Evasion{Through: "the rule " + trigger.Name, Remedy: "use a trigger in place of " + trigger.Name}
+			s.setOff(table, s.words(trigger.Body), s.run(trigger, table), cmp.Or(within, rule))
+		default:
+			s.setOff(table, s.call(trigger.Function), s.run(trigger, table), within)
+		}
+	}
+	for _, name := range table.CallsOnWrite {
+		if write.Method != guard.Delete {
+			s.setOff(table, s.call(name), s.scan(s.call(name), nil).effects(table, name), within)
+		}
+	}
+}
+
+// setOff follows code that runs for a write to a table, and its effects. Code with none can only refuse the write, as a constraint
+// can. If it changes the caller, that lasts to the end of the statement, and so counts only for what the code itself reaches.
+func (s *evasionSearch) setOff(table *db.Table, code stream, effects []Effect, within Evasion) {
+	if len(effects) == 0 {
+		return
+	}
+	inner := evasionSearch{Reach: s.Reach}
+	inner.code(code, within)
+	if slices.ContainsFunc(inner.found, func(e Evasion) bool { return e.ChangesIdentity }) {
+		inner.code(code, inner.lifted)
+	}
+	for _, evasion := range inner.found {
+		if evasion.Admit = cmp.Or(evasion.Admit, table.TableName); !evasion.ChangesIdentity {
+			s.add(evasion)
+		}
+	}
+	for _, next := range effects {
+		if !next.OwnRow {
+			s.write(&next, cmp.Or(within, inner.lifted))
+		}
+	}
+}
+
+// isEvaded reports whether the statement reaches a table only past its policies, and past no model's rules.
 func (c *checker) isEvaded(table db.TableName) bool {
+	var written []db.TableName
+	for _, f := range c.variants {
+		written = append(written, f.written.Writes...)
+	}
+	isAbout := func(e Evasion) bool { return e.Table == table }
 	return !c.isRead(table) && !c.isWritten(table) &&
-		slices.ContainsFunc(EvasionsIn(c.schema, c.dialect, c.Template.Tokens(), nil), func(e Evasion) bool { return e.Table == table })
+		slices.ContainsFunc(EvasionsIn(c.schema, c.dialect, c.Template.Tokens(), nil, written), isAbout) && !c.hasSideEffectOn(table)
 }
 
 // isSecured reports whether the database's policies may hide rows of a table from a caller.

@@ -28,6 +28,7 @@ func (c *checker) findFence() {
 		for _, sh := range c.shadows {
 			sh.fallible = cmp.Or(sh.fallible, s.mayRead(sh.model.Fallible, c.syntax))
 		}
+		c.fence = cmp.Or(c.fence, unseenFailure(s.casts(c.schema)))
 		c.escapes += s.escapeCharacters()
 		harmless := c.textMatches.harmlessWords(s, nil)
 		c.textMatches.isUsed = c.textMatches.isUsed || len(harmless) > 0
@@ -40,10 +41,10 @@ func (c *checker) findFence() {
 }
 
 // Fragility describes what can raise an error in a view, or in a view that it reads. A planner merges a view into the statement
-// that reads it, so even a harmless condition on its columns may then fail on a hidden row. It returns "" if nothing can, and
-// for a table.
-func Fragility(table *db.Table, schema *db.Schema, dialect db.Dialect) string {
-	return fragility(table, schema, dialect, map[*db.Table]bool{})
+// that reads it, so even a harmless condition on its columns may then fail on a hidden row. So may one on any relation whose values
+// a user-defined cast converts. It returns "" if nothing can.
+func (r *Reach) Fragility(table *db.Table) string {
+	return cmp.Or(fragility(table, r.schema, r.dialect, map[*db.Table]bool{}), unseenFailure(r.CastsOn(table)))
 }
 
 // fragility visits each view once, because views can be redefined to form a cycle.
@@ -190,6 +191,11 @@ func (r *Reach) Failures(condition string) (failures []rule.Failure) {
 			failure.OnOtherRows = failure.OnOtherRows || s.opensQuery(open)
 		}
 		failures = append(failures, failure)
+	}
+	for _, cast := range s.casts(r.schema) {
+		if !slices.Contains(r.schema.Trusted, cast.Function) {
+			failures = append(failures, rule.Failure{Cause: "the cast by " + cast.Function, OnOtherRows: true})
+		}
 	}
 	return failures
 }

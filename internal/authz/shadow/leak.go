@@ -31,7 +31,7 @@ func (c *checker) leakOf(name db.TableName, except []db.TableName) leak {
 	case table == nil:
 		return leak{codeInternals, "is no table or view, and may count a model's rows as a sequence does"}
 	case c.untrustedCall(table) != "":
-		return leak{codeFunction, "calls " + c.untrustedCall(table) + ", which can run SQL of its own"}
+		return leak{CodeFunction, "calls " + c.untrustedCall(table) + ", which can run SQL of its own"}
 	case table.Kind == db.VirtualTable && len(table.DependsOn) == 0:
 		return leak{codeEscape, "is a virtual table with no model, whose rows may come from anywhere"}
 	}

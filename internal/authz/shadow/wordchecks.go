@@ -1,7 +1,6 @@
 package shadow
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -31,6 +30,7 @@ func (c *checker) checkWords() {
 		}
 	}
 	c.checkTwins()
+	c.checkCasts()
 }
 
 // checkTwins refuses a shadow whose name could also take the place of a table that differs from it only in letter case.
@@ -57,9 +57,9 @@ func (c *checker) checkCall(s stream, i int) {
 	if called && (c.dialect.IsUnsafeFunction(name) && !c.isOwnName(s, i) || c.isUntrusted(name)) {
 		remedy := "do without it (a create step gives a new row's key)"
 		if !c.dialect.IsUnsafeFunction(name) {
-			remedy = fmt.Sprintf("if it shows no hidden data, add `trustedFunctions: {%q: <why>}` to tranquil.yml", name)
+			remedy = TrustRemedy(name)
 		}
-		c.findings.Errorf(s.pos(i), codeFunction, "%s can run SQL, or read or change what the guard cannot see", w.Text).
+		c.findings.Errorf(s.pos(i), CodeFunction, "%s can run SQL, or read or change what the guard cannot see", w.Text).
 			Hintf("%s, %s", remedy, orTrust)
 	}
 }

@@ -58,7 +58,7 @@ func (d dice) hazards(w *world) (hazards []hazard) {
 		model := "models/" + t.name
 		for _, method := range writeMethods {
 			if t.setsOff(t.eventOf(method)) {
-				add(model, "MODEL-1013", method, func() { delete(t.writes, method) })
+				add(model, "MODEL-1013|RLS-1005", method, func() { delete(t.writes, method) })
 			}
 		}
 		if w.hasVirtualColumns {

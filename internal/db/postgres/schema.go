@@ -45,6 +45,7 @@ type catalogDatabase struct {
 	Superuser bool
 	Functions []string
 	Routines  []db.Routine
+	Casts     []db.Cast
 }
 
 func (e *engine) Schema(ctx context.Context) (schema *db.Schema, err error) {
@@ -102,7 +103,7 @@ func (c *connection) readSchema(ctx context.Context, chosen string) (*db.Schema,
 	}
 	schema := db.NewSchema(cmp.Or(chosen, database.Default), tables)
 	schema.Functions, schema.Routines, schema.Superuser = database.Functions, database.Routines, database.Superuser
-	schema.StandIn = database.StandIn
+	schema.StandIn, schema.Casts = database.StandIn, database.Casts
 	for _, table := range tables {
 		if table.Kind == db.Partition {
 			passOrdersUp(schema, table)

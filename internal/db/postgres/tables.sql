@@ -129,6 +129,8 @@ SELECT json_build_object(
 		SELECT json_agg(DISTINCT p.proname) FROM (
 			SELECT tableoid, oid, 0::oid FROM pg_attrdef WHERE adrelid = t.oid
 			UNION ALL SELECT tableoid, oid, 0 FROM pg_constraint WHERE conrelid = t.oid AND contype = 'c'
+			UNION ALL SELECT tableoid, oid, 0 FROM pg_constraint
+			WHERE contypid = ANY (ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = t.oid AND atttypid >= 16384))
 			UNION ALL SELECT tableoid, oid, tgfoid FROM pg_trigger WHERE tgrelid = t.oid AND tgqual IS NOT NULL) o(class, id, own)
 		JOIN pg_depend d ON d.classid = o.class AND d.objid = o.id AND d.refclassid = 'pg_proc'::regclass AND d.refobjid <> o.own
 		JOIN pg_proc p ON p.oid = d.refobjid),
@@ -136,7 +138,7 @@ SELECT json_build_object(
 	-- A compiled trigger function that is built in or part of an extension is known by its arguments.
 	'Triggers', (
 		SELECT json_agg(g ORDER BY g."Name") FROM (
-			SELECT tgname, tgtype & 4 <> 0, tgtype & 16 <> 0, tgtype & 8 <> 0, tgtype & 64 <> 0,
+			SELECT tgname, tgtype & 4 <> 0, tgtype & 16 <> 0, tgtype & 8 <> 0, tgtype & 64 <> 0, p.proname,
 				CASE WHEN l.lanname = 'plpgsql' THEN p.prosrc END,
 				(SELECT json_agg(attname) FROM pg_attribute WHERE attrelid = t.oid AND attnum = ANY (tgattr)),
 				to_json(string_to_array(nullif(regexp_replace(encode(tgargs, 'escape'), '\\000$', ''), ''), '\000')),
@@ -145,10 +147,10 @@ SELECT json_build_object(
 			FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid JOIN pg_language l ON l.oid = p.prolang
 			WHERE tgrelid = t.oid AND NOT tgisinternal AND tgenabled IN ('O', 'A')
 			UNION ALL
-			SELECT rulename, ev_type = '3', ev_type = '2', ev_type = '4', is_instead,
+			SELECT rulename, ev_type = '3', ev_type = '2', ev_type = '4', is_instead, NULL,
 				regexp_replace(pg_get_ruledef(oid), '^CREATE RULE [^\n]*\n[^\n]*? TO ("[^"]*"|\S)+?\s', ''), NULL, NULL, false
 			FROM pg_rewrite WHERE ev_class = t.oid AND ev_type <> '1' AND ev_enabled IN ('O', 'A')
-		) g("Name", "OnInsert", "OnUpdate", "OnDelete", "Instead", "Body", "Columns", "Arguments", "Foreign")))
+		) g("Name", "OnInsert", "OnUpdate", "OnDelete", "Instead", "Function", "Body", "Columns", "Arguments", "Foreign")))
 FROM pg_class t
 JOIN pg_namespace n ON n.oid = t.relnamespace
 LEFT JOIN pg_rewrite v ON v.ev_class = t.oid AND v.ev_type = '1'

@@ -16,6 +16,7 @@ SELECT to_json(concat(count(*), ' ', sum(hashtextextended(part, 0)))) FROM (
 	UNION ALL SELECT concat(p.oid, ' ', p.xmin) FROM pg_policy p JOIN t ON t.oid = polrelid
 	UNION ALL SELECT concat(objoid, ' ', objsubid, ' ', d.xmin) FROM pg_description d JOIN t ON t.oid = objoid
 	UNION ALL SELECT concat(oid, ' ', xmin) FROM pg_enum
+	UNION ALL SELECT oid::text FROM pg_cast WHERE oid >= 16384
 	UNION ALL SELECT (oid, rolsuper, rolbypassrls, pg_has_role(oid, 'USAGE'))::text FROM pg_roles
 		WHERE rolname = current_user OR pg_has_role(oid, 'MEMBER') AND (SELECT NOT rolsuper FROM pg_roles WHERE rolname = current_user)
 			OR oid IN (SELECT unnest(polroles) FROM pg_policy)

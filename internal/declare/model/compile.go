@@ -90,6 +90,7 @@ func Compile(ctx context.Context, decls []*Decl, env Env, findings *lint.Finding
 	all.checkTenancy()
 	for _, c := range all.models {
 		c.checkEvasions()
+		c.checkCasts()
 		c.checkSources()
 		c.checkEffects()
 		c.finishWaiver()
@@ -123,7 +124,7 @@ type compiler struct {
 
 func (a *app) add(decl *Decl) *compiler {
 	model := &guard.Model{Name: decl.Name.Value, Table: decl.Table, AllowAnonymous: decl.AllowAnonymous, KeepsHistory: decl.History.Value}
-	model.Fragile = shadow.Fragility(decl.Table, a.Schema, a.Engine.Dialect())
+	model.Fragile = a.reach.Fragility(decl.Table)
 	model.Fallible = shadow.Fallible(decl.Table, a.Engine.Dialect())
 	c := &compiler{app: a, decl: decl, table: decl.Table, guard: model, model: &Model{
 		Name:        decl.Name.Value,

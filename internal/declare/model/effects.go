@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tranquil/tranquil/internal/authz/guard"
+	"github.com/tranquil/tranquil/internal/authz/rowsecurity"
 	"github.com/tranquil/tranquil/internal/authz/shadow"
 	"github.com/tranquil/tranquil/internal/db"
 )
@@ -25,6 +26,11 @@ func (c *compiler) checkEffects() {
 		for _, effect := range w.violations(effects) {
 			if finding := c.needsWaiver(effect.Table.TableName, at, codeSideEffect, "%s %s", method, effect); finding != nil {
 				finding.Hint = effect.Remedy
+			}
+		}
+		for _, evasion := range c.reach.EvasionsBy(w.first) {
+			if finding := c.needsWaiver(evasion.Admit, at, rowsecurity.CodeEvaded, "%s: %s", method, evasion); finding != nil {
+				finding.Hint = evasion.Remedy
 			}
 		}
 		for _, referrer := range c.reach.FailingReferrers(w.first) {
@@ -68,9 +74,7 @@ func (w *write) violations(effects []*shadow.Effect) (violations []*shadow.Effec
 		known, violations = len(w.unproven), nil
 		for _, effect := range effects {
 			target := w.byTable[effect.Table.TableName]
-			// A cascade ignores the database's policies, so it may change rows that they keep from the caller.
-			passesPolicies := effect.IsCascade && w.Schema.PassesCallers && effect.Table.RowSecurity.Enabled
-			violates := effect.Opaque != "" || passesPolicies || target != nil && !w.isAllowed(effect, target)
+			violates := effect.Opaque != "" || target != nil && !w.isAllowed(effect, target)
 			if violates {
 				violations = append(violations, effect)
 			}

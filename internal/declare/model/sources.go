@@ -41,6 +41,15 @@ func (c *compiler) checkSources() {
 	}
 }
 
+// checkCasts refuses a table on whose values a filter, a mask or an agent's query could run a function that no one has vouched for.
+func (c *compiler) checkCasts() {
+	for _, cast := range c.reach.CastsOn(c.table) {
+		if !slices.Contains(c.Schema.Trusted, cast.Function) {
+			c.findings.Errorf(c.decl.tablePos(), shadow.CodeFunction, "%s", shadow.Untrusted(cast)).Hint = shadow.TrustRemedy(cast.Function)
+		}
+	}
+}
+
 func (c *compiler) hasModel(table *db.Table) bool { return c.byTable[table.TableName] != nil }
 
 // passesTenantOn reports whether a view's tenant column is a copy of that of a table below it. That table is checked in its own

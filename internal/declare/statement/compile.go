@@ -208,8 +208,10 @@ func union(names, more []db.TableName) []db.TableName {
 // findTrustedCalls records the trusted functions that the statement calls, by itself or through a view that has no model.
 func (s *Statement) findTrustedCalls(env Env) {
 	syntax, words := env.Engine.Dialect().Syntax(), slices.DeleteFunc(slices.Clone(s.template.Tokens()), lex.Token.IsBlank)
+	casts := shadow.CastsIn(env.Schema, syntax, words)
 	for _, name := range env.Schema.Trusted {
-		isCalled := slices.ContainsFunc(s.Reads, func(read db.TableName) bool {
+		isCalled := slices.ContainsFunc(casts, func(cast db.Cast) bool { return cast.Function == name })
+		isCalled = isCalled || slices.ContainsFunc(s.Reads, func(read db.TableName) bool {
 			view := env.Schema.Table(read)
 			return view != nil && slices.Contains(view.Calls, name) && !s.guards(env.Guard, read)
 		})

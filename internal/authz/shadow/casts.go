@@ -1,0 +1,70 @@
+package shadow
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/sql/lex"
+)
+
+// A user-defined cast calls a function that the SQL does not name. Words do not tell the types of values, so a cast counts as run
+// wherever a value that it converts can turn up.
+
+// CastsOn lists the casts that may run on a table's values, also in a statement that Tranquil or an agent writes.
+func (r *Reach) CastsOn(table *db.Table) []db.Cast {
+	if len(r.schema.Casts) == 0 {
+		return nil
+	}
+	return stream{words: append(r.words(table.Query).words, word{name: r.fold(table.Name)})}.casts(r.schema)
+}
+
+// CastsIn lists the casts that a statement may run.
+func CastsIn(schema *db.Schema, syntax lex.Syntax, tokens []lex.Token) []db.Cast {
+	return newStream(tokens, syntax, nil).casts(schema)
+}
+
+func (s stream) casts(schema *db.Schema) (casts []db.Cast) {
+	for _, cast := range schema.Casts {
+		if len(cast.Names) == 0 || s.findAny(cast.Names) >= 0 {
+			casts = append(casts, cast)
+		}
+	}
+	return casts
+}
+
+func (s stream) findAny(names []string) int {
+	return slices.IndexFunc(s.words, func(w word) bool { return slices.Contains(names, w.name) })
+}
+
+// checkCasts refuses a cast whose function the author has not vouched for.
+func (c *checker) checkCasts() {
+	for _, s := range c.streams() {
+		for _, cast := range s.casts(c.schema) {
+			if c.isUntrusted(cast.Function) {
+				c.findings.Errorf(s.pos(max(s.findAny(cast.Names), 0)), CodeFunction, "%s", Untrusted(cast)).
+					Hintf("%s, %s", TrustRemedy(cast.Function), orTrust)
+			}
+		}
+	}
+}
+
+// Untrusted says why a cast is refused.
+func Untrusted(cast db.Cast) string {
+	return "a cast may call " + cast.Function + " here, which can run SQL, or read or change what the guard cannot see"
+}
+
+// TrustRemedy says how to allow a user-defined function.
+func TrustRemedy(function string) string {
+	return fmt.Sprintf("if it shows no hidden data, add `trustedFunctions: {%q: <why>}` to tranquil.yml", function)
+}
+
+// unseenFailure describes the first of some casts that can raise an error where no word shows it. It is empty if there is none.
+func unseenFailure(casts []db.Cast) string {
+	for _, cast := range casts {
+		if cast.Unseen {
+			return "the cast by " + cast.Function + " could fail on a hidden row"
+		}
+	}
+	return ""
+}
