@@ -35,7 +35,7 @@ type OIDC struct {
 	Issuer       lint.Text                `yaml:"issuer,required" doc:"The provider's issuer, exactly as its metadata spells it."`
 	ClientID     lint.Text                `yaml:"clientId,required" doc:"The id that the provider gave this app."`
 	ClientSecret lint.Text                `yaml:"clientSecret" doc:"The secret that the provider gave this app."`
-	Scopes       yamlfile.List[lint.Text] `yaml:"scopes" doc:"What to ask the provider for, beside openid. Default: profile, email, offline_access."`
+	Scopes       yamlfile.List[lint.Text] `yaml:"scopes" doc:"Asked for beside openid. Default: profile, email, offline_access."`
 }
 
 // AppLogin is the YAML under auth.signIn.app.

@@ -1,0 +1,29 @@
+package oauth
+
+import (
+	"net/url"
+	"testing"
+
+	"golang.org/x/oauth2"
+
+	"github.com/tranquil/tranquil/internal/expect"
+)
+
+func TestHowAProviderIsAskedForARefreshToken(t *testing.T) {
+	for _, c := range []struct {
+		issuer          string
+		scopes          []string
+		offers, offline bool
+		want            []string
+	}{
+		{"https://id.example", nil, false, true, []string{"openid profile email", "", ""}},
+		{"https://id.example", []string{"groups"}, true, true, []string{"openid groups", "", ""}},
+		{googleIssuer, nil, false, true, []string{"openid profile email", "offline", "consent"}},
+		{googleIssuer, nil, false, false, []string{"openid profile email", "", ""}},
+	} {
+		provider := &OpenID{Issuer: c.issuer, Scopes: c.scopes}
+		provider.discovered.Store(&discovery{client: &oauth2.Config{}, offersOffline: c.offers}) // so that no request is made
+		query := expect.Must(url.Parse(expect.Must(provider.LoginURL(t.Context(), Login{Offline: c.offline})))).Query()
+		expect.Equal(t, []string{query.Get("scope"), query.Get("access_type"), query.Get("prompt")}, c.want)
+	}
+}
