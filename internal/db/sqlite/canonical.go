@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"strconv"
+	"time"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -10,7 +11,7 @@ import (
 )
 
 // The SQL functions in this file convert booleans and times to a canonical form, which SQLite compares correctly: 0 or
-// 1, and text in storage.TimeLayout.
+// 1, and text in storage.TimeLayout. A stored time is the last of a function's own arguments, and unitAt reads any that follow.
 
 // argument returns a function's argument as it is stored. A blob is returned as null.
 func argument(v sqlite3.Value) value.Value {
@@ -45,25 +46,30 @@ func truth(ctx sqlite3.Context, args ...sqlite3.Value) {
 }
 
 // instant is tranquil_instant(v). It returns the canonical text, or null if v is not a time.
-func instant(ctx sqlite3.Context, args ...sqlite3.Value) {
+func (c *conn) instant(ctx sqlite3.Context, args ...sqlite3.Value) {
 	var buffer [len(storage.TimeLayout)]byte
-	if args[0].Type() == sqlite3.TEXT {
-		if text := args[0].RawText(); storage.IsPlainTime(text, value.KindTimestamp) {
-			ctx.ResultRawText(storage.AppendClock(buffer[:0], text, ' '))
-			return
+	ctx.ResultRawText(c.appendInstant(buffer[:0], ctx, args, 0))
+}
+
+// appendInstant appends the canonical text of an argument. It returns nil if that is not a time.
+func (c *conn) appendInstant(dst []byte, ctx sqlite3.Context, args []sqlite3.Value, index int) []byte {
+	if args[index].Type() == sqlite3.TEXT {
+		if text := args[index].RawText(); storage.IsPlainTime(text, value.KindTimestamp) {
+			return storage.AppendClock(dst, text, ' ')
 		}
 	}
-	if at, _, ok := storage.ReadTime(argument(args[0])); ok {
-		ctx.ResultRawText(at.AppendFormat(buffer[:0], storage.TimeLayout))
+	if at, ok := c.timeAt(ctx, args, index); ok {
+		return at.AppendFormat(dst, storage.TimeLayout)
 	}
+	return nil
 }
 
 // recency is tranquil_recency(v), for a sort that has nulls and then the newest first. Unlike instant it returns the empty text
 // if v is neither null nor a time. That puts it last, since no index could find such values to put them first.
-func recency(ctx sqlite3.Context, args ...sqlite3.Value) {
+func (c *conn) recency(ctx sqlite3.Context, args ...sqlite3.Value) {
+	var buffer [len(storage.TimeLayout)]byte
 	if args[0].Type() != sqlite3.NULL {
-		ctx.ResultText("")
-		instant(ctx, args...)
+		ctx.ResultText(string(c.appendInstant(buffer[:0], ctx, args, 0)))
 	}
 }
 
@@ -83,23 +89,24 @@ func moment(ctx sqlite3.Context, args ...sqlite3.Value) {
 	}
 }
 
-// timeText is tranquil_time_text(v), for LIKE and substr. It converts a number to canonical text, and leaves text
-// unchanged.
-func timeText(ctx sqlite3.Context, args ...sqlite3.Value) {
-	if args[0].Type() == sqlite3.TEXT {
-		ctx.ResultValue(args[0])
-	} else {
-		instant(ctx, args...)
+// timeText is tranquil_time_text(v). It converts a time that is stored as a number to canonical text, and leaves anything else unchanged.
+func (c *conn) timeText(ctx sqlite3.Context, args ...sqlite3.Value) {
+	if args[0].Type() != sqlite3.TEXT {
+		if text := c.appendInstant(nil, ctx, args, 0); text != nil {
+			ctx.ResultRawText(text)
+			return
+		}
 	}
+	ctx.ResultValue(args[0])
 }
 
 // boundFunction makes the SQL function f(target, extreme) for one end of an index range. An index holds stored values,
 // so a comparison of canonical forms cannot use it; the rewriter adds a range of stored values that contains every
 // match. extreme is the column's least or greatest value. If find returns nil, the result is extreme, so that the range
 // excludes nothing.
-func boundFunction(find func(target, extreme value.Value) value.Value) sqlite3.ScalarFunction {
+func (c *conn) boundFunction(find func(target, extreme value.Value, unit time.Duration) value.Value) sqlite3.ScalarFunction {
 	return func(ctx sqlite3.Context, args ...sqlite3.Value) {
-		if found := find(argument(args[0]), argument(args[1])); found != nil {
+		if found := find(argument(args[0]), argument(args[1]), c.unitAt(ctx, args, 1)); found != nil {
 			result(ctx, found)
 		} else {
 			ctx.ResultValue(args[1])

@@ -23,6 +23,7 @@ type catalog struct {
 	virtualTables       []string
 	// columns is filled as relations are asked for, by their folded names.
 	columns map[string][]*storage.Column
+	units   map[*storage.Column]settledUnit
 }
 
 // object is a row of sqlite_schema.
@@ -54,7 +55,7 @@ func (c *conn) LoadCatalog() error {
 	loaded := &catalog{
 		version: version, tablesByPage: map[int]string{1: schemaTable},
 		relations: map[string]object{}, triggers: map[string]object{}, indexes: map[string]object{},
-		columns: map[string][]*storage.Column{},
+		columns: map[string][]*storage.Column{}, units: map[*storage.Column]settledUnit{},
 	}
 	err = c.scan("SELECT type, name, tbl_name, sql, rootpage FROM main.sqlite_schema", func(row *sqlite3.Stmt) {
 		loaded.add(object{row.ColumnText(0), row.ColumnText(1), row.ColumnText(2), row.ColumnText(3)}, row.ColumnInt(4))

@@ -55,6 +55,15 @@ func (c *conn) ColumnsOf(name string) ([]*storage.Column, error) {
 	return columns, nil
 }
 
+// column is nil if there is no such column.
+func (c *conn) column(relation, name string) (*storage.Column, error) {
+	columns, err := c.ColumnsOf(relation)
+	if i := slices.IndexFunc(columns, func(column *storage.Column) bool { return column.Name == name }); i >= 0 {
+		return columns[i], nil
+	}
+	return nil, err
+}
+
 // texts runs a query about a table, and gives its first column.
 func (c *conn) texts(query, table string) (texts []string, err error) {
 	err = c.scan(fmt.Sprintf(query, lex.Quote(table)), func(row *sqlite3.Stmt) { texts = append(texts, row.ColumnText(0)) })
@@ -67,8 +76,8 @@ type samples struct {
 	byColumn    map[*storage.Column]value.Value
 }
 
-// Sample returns a value that shows a column's stored form: its newest readable one or, if it has none, one from a
-// column of the same type in the same table, or for a time one that Prisma wrote. It returns nil if there is none.
+// Sample returns a value that shows a column's stored form: its newest readable one or, if it has none, one from elsewhere.
+// It returns nil if there is none.
 func (c *conn) Sample(column *storage.Column, readable func(value.Value) bool) (found value.Value, err error) {
 	var version int64
 	if err := c.scan("PRAGMA main.data_version", func(row *sqlite3.Stmt) { version = row.ColumnInt64(0) }); err != nil {
@@ -80,7 +89,15 @@ func (c *conn) Sample(column *storage.Column, readable func(value.Value) bool) (
 	if found = c.samples.byColumn[column]; found != nil {
 		return found, nil
 	}
-	found, err = c.newest(column, readable)
+	if found, err = c.newest(column, readable); found == nil && err == nil {
+		found, err = c.sampleElsewhere(column, readable)
+	}
+	c.samples.byColumn[column] = found
+	return found, err
+}
+
+// sampleElsewhere returns a value from another column of the same type in the same table, or for a time one that Prisma wrote.
+func (c *conn) sampleElsewhere(column *storage.Column, readable func(value.Value) bool) (found value.Value, err error) {
 	for _, other := range c.catalog.columns[fold(column.Relation)] {
 		if kind := column.Type.Kind; found == nil && err == nil && other != column &&
 			other.Type.Kind == kind && (storage.HasManyForms(kind) || kind == value.KindUUID) {
@@ -90,7 +107,6 @@ func (c *conn) Sample(column *storage.Column, readable func(value.Value) bool) (
 	if found == nil && err == nil && column.Type.Kind == value.KindTimestamp {
 		found, err = c.prismaTime(readable)
 	}
-	c.samples.byColumn[column] = found
 	return found, err
 }
 
@@ -118,13 +134,17 @@ func (c *conn) prismaTime(readable func(value.Value) bool) (value.Value, error) 
 	return nil, nil
 }
 
-func (c *conn) newest(column *storage.Column, readable func(value.Value) bool) (found value.Value, err error) {
-	order := ""
-	if _, _, _, _, _, err := c.raw.TableColumnMetadata(mainSchema, column.Relation, "_rowid_"); err == nil {
-		order = "ORDER BY _rowid_ DESC"
+// newestFirst is an ORDER BY, or empty if the relation has no rowid.
+func (c *conn) newestFirst(relation string) string {
+	if _, _, _, _, _, err := c.raw.TableColumnMetadata(mainSchema, relation, "_rowid_"); err != nil {
+		return ""
 	}
+	return "ORDER BY _rowid_ DESC"
+}
+
+func (c *conn) newest(column *storage.Column, readable func(value.Value) bool) (found value.Value, err error) {
 	query := fmt.Sprintf("SELECT %s FROM main.%s WHERE %[1]s <> '' %[3]s LIMIT %d",
-		db.Ident(column.Name).Text, db.Ident(column.Relation).Text, order, sampleRows)
+		db.Ident(column.Name).Text, db.Ident(column.Relation).Text, c.newestFirst(column.Relation), sampleRows)
 	prepared, _, err := c.raw.Prepare(query)
 	if err != nil {
 		return nil, err

@@ -11,14 +11,14 @@ import (
 )
 
 func (dialect) PeriodStart(expression db.SQL, _ *db.Column, period db.Period, zone *time.Location) db.SQL {
-	return db.Format("tranquil_period(?, ?, ?)", expression, db.Bind(value.Text(period)), db.Bind(value.Text(zone.String())))
+	return db.Format("tranquil_period(?, ?, ?)", db.Bind(value.Text(period)), db.Bind(value.Text(zone.String())), expression)
 }
 
-// periodStart is tranquil_period(time, period, zone). It returns canonical text, or null if it is not given a time.
-func periodStart(ctx sqlite3.Context, args ...sqlite3.Value) {
-	zone, err := parsedOnce(ctx, args, 2, time.LoadLocation)
-	if at, _, ok := storage.ReadTime(argument(args[0])); ok && err == nil {
-		ctx.ResultText(startOf(db.Period(args[1].Text()), at.In(zone)).UTC().Format(storage.TimeLayout))
+// periodStart is tranquil_period(period, zone, time). It returns canonical text, or null if it is not given a time.
+func (c *conn) periodStart(ctx sqlite3.Context, args ...sqlite3.Value) {
+	zone, err := parsedOnce(ctx, args, 1, time.LoadLocation)
+	if at, ok := c.timeAt(ctx, args, 2); ok && err == nil {
+		ctx.ResultText(startOf(db.Period(args[0].Text()), at.In(zone)).UTC().Format(storage.TimeLayout))
 	}
 }
 

@@ -65,11 +65,11 @@ func (queryDialect) Load(stored db.SQL, column *db.Column, misfits db.Misfits) d
 	if isStoredAsLoaded(of) && (!isNumber || misfits == db.MisfitsMayPass || column.Serial) {
 		return stored
 	}
-	args := []db.SQL{db.Raw("'" + string(of) + "'"), storage.ScaleArgument(column.Type), stored}
+	blamed := db.Raw("NULL")
 	if misfits == db.MisfitsFail {
-		args = append(args, db.Bind(value.Text(column.Name)))
+		blamed = db.Bind(value.Text(column.Name))
 	}
-	loaded := db.Format("tranquil_load(?)", db.Join(", ", args...))
+	loaded := db.Format("tranquil_load('?', ?, ?, ?)", db.Raw(string(of)), storage.ScaleArgument(column.Type), blamed, stored)
 	if isNumber { // the usual number needs no call into Go
 		return db.Format("iif(typeof(?) = ?, ?, ?)", stored, db.Raw(class), stored, loaded)
 	}

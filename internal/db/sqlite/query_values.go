@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"math"
+	"time"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -104,10 +105,10 @@ func setResult(ctx sqlite3.Context, v value.Value) {
 	}
 }
 
-// load is tranquil_load(type, scale, stored). It is null for a value that does not fit the type, unless
-// a fourth argument names the column to blame.
+// load is tranquil_load(type, scale, blamed, stored). It is null for a value that does not fit the type, unless
+// blamed names a column.
 func (c *conn) load(ctx sqlite3.Context, args ...sqlite3.Value) {
-	stored := heldValue(args[2])
+	stored := heldValue(args[3])
 	if stored == nil {
 		return
 	}
@@ -115,11 +116,11 @@ func (c *conn) load(ctx sqlite3.Context, args ...sqlite3.Value) {
 		decimal := value.Type{Kind: value.KindDecimal, HasScale: args[1].Type() != sqlite3.NULL, Scale: args[1].Int()}
 		return &loadedColumn{datum.Type(name), decimal}, nil
 	})
-	if loaded := column.load(stored); loaded != nil {
+	if loaded := column.load(stored, c.unitAt(ctx, args, 3)); loaded != nil {
 		result(ctx, loaded)
-	} else if len(args) > 3 {
+	} else if args[2].Type() != sqlite3.NULL {
 		c.fail(ctx, datum.Errorf("The column %s holds the value %.40q, which is not of its type, %s. Leave that row out, or that column.",
-			args[3].Text(), value.String(stored), column.of))
+			args[2].Text(), value.String(stored), column.of))
 	}
 }
 
@@ -129,14 +130,14 @@ type loadedColumn struct {
 }
 
 // load gives the representation of what a stored value means, or nil if it means nothing.
-func (column *loadedColumn) load(stored value.Value) value.Value {
+func (column *loadedColumn) load(stored value.Value, unit time.Duration) value.Value {
 	switch of := column.of; {
 	case of == datum.TypeBoolean:
 		if is, _, ok := storage.ReadBool(stored); ok {
 			return represent(of, datum.Bool(is))
 		}
 	case of.IsMoment():
-		if at, _, ok := storage.ReadTime(stored); ok && of == datum.TypeDate {
+		if at, _, ok := storage.ReadTimeIn(stored, unit); ok && of == datum.TypeDate {
 			return value.Int(datum.MicrosOf(at).Midnight())
 		} else if ok {
 			return value.Int(datum.MicrosOf(at))

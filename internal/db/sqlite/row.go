@@ -26,8 +26,14 @@ func (s *statement) Value(column int) value.Value {
 func (s *statement) cell(column int, of *value.Type) value.Value {
 	switch s.raw.ColumnType(column) {
 	case sqlite3.INTEGER:
+		if of.Kind.IsTime() {
+			return s.numberAsTime(column, value.Int(s.raw.ColumnInt64(column)))
+		}
 		return fromInteger(s.raw.ColumnInt64(column), of)
 	case sqlite3.FLOAT:
+		if of.Kind.IsTime() {
+			return s.numberAsTime(column, value.Float(s.raw.ColumnFloat(column)))
+		}
 		return fromFloat(s.raw.ColumnFloat(column), of)
 	case sqlite3.TEXT:
 		return fromText(s.raw.ColumnRawText(column), of)
@@ -76,8 +82,8 @@ func fromInteger(n int64, of *value.Type) value.Value {
 	switch {
 	case of.Kind == value.KindBool && (n == 0 || n == 1):
 		return value.Bool(n == 1)
-	case storage.HasManyForms(of.Kind):
-		return fromStoredForm(value.Int(n), of.Kind)
+	case of.Kind == value.KindBool:
+		return fromStoredBool(value.Int(n))
 	case of.Kind == value.KindDecimal:
 		return fromText(strconv.AppendInt(nil, n, 10), of)
 	case of.Kind == value.KindJSON: // a JSON column has numeric affinity
@@ -91,8 +97,6 @@ func fromFloat(f float64, of *value.Type) value.Value {
 	switch {
 	case of.Kind == value.KindDecimal && !math.IsInf(f, 0):
 		return fromText(appendDecimal(nil, f, of), of)
-	case of.Kind.IsTime():
-		return fromStoredForm(value.Float(f), of.Kind)
 	case of.Kind == value.KindJSON:
 		return value.JSON(value.AppendFloat(nil, f))
 	default:
@@ -112,21 +116,24 @@ func fromText(text []byte, of *value.Type) value.Value {
 		} else if err == nil {
 			return d
 		}
-	case storage.HasManyForms(of.Kind):
-		return fromStoredForm(value.Text(text), of.Kind)
+	case of.Kind == value.KindBool:
+		return fromStoredBool(value.Text(text))
+	case of.Kind.IsTime():
+		return fromStoredTime(value.Text(text), of.Kind, storage.AnyUnit)
 	}
 	return value.Text(text)
 }
 
-// fromStoredForm reads a boolean or a time. Anything unreadable is returned as it is stored.
-func fromStoredForm(v value.Value, kind value.Kind) value.Value {
-	if kind == value.KindBool {
-		if is, _, ok := storage.ReadBool(v); ok {
-			return value.Bool(is)
-		}
-		return v
+// fromStoredBool and fromStoredTime return anything unreadable as it is stored.
+func fromStoredBool(v value.Value) value.Value {
+	if is, _, ok := storage.ReadBool(v); ok {
+		return value.Bool(is)
 	}
-	at, _, ok := storage.ReadTime(v)
+	return v
+}
+
+func fromStoredTime(v value.Value, kind value.Kind, unit time.Duration) value.Value {
+	at, _, ok := storage.ReadTimeIn(v, unit)
 	if !ok {
 		return v
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -23,7 +24,10 @@ type statement struct {
 	target  string
 	columns []db.ResultColumn
 	// inferred holds the type of each column that SQLite cannot tell and the rewriter can. It may be empty.
-	inferred []value.Type
+	inferred []rewrite.Inferred
+	// units holds, for one run, those of the columns of times. failure is the error in finding one.
+	units   map[int]time.Duration
+	failure error
 	// binds are the classes of the values for which it was rewritten.
 	binds []rewrite.BindClass
 	// revision is SQLite's count of re-preparations at the time that columns was read.
@@ -124,7 +128,8 @@ func (c *conn) lease(sql db.SQL) (*statement, error) {
 }
 
 func (s *statement) release() {
-	s.running = false
+	clear(s.units)
+	s.running, s.failure = false, nil
 	if !s.cached {
 		discard(s.raw)
 		return
@@ -163,6 +168,8 @@ func (c *conn) run(sql db.SQL, allowed access, each func(db.Row) error) (err err
 			s.readColumns()
 		}
 		switch err := each(s); {
+		case s.failure != nil:
+			return c.fault(s.failure, "")
 		case err == nil:
 		case !errors.Is(err, db.Stop):
 			return err
@@ -185,7 +192,7 @@ func (s *statement) readColumns() {
 	for i := range s.columns {
 		s.columns[i] = db.ResultColumn{Name: s.raw.ColumnName(i), Type: storage.ParseType(s.raw.ColumnDeclType(i)).Type}
 		if len(s.inferred) == len(s.columns) && s.inferred[i].Kind != value.KindUnknown {
-			s.columns[i].Type = s.inferred[i]
+			s.columns[i].Type = s.inferred[i].Type
 		}
 	}
 }

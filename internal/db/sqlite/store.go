@@ -1,7 +1,6 @@
 package sqlite
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
@@ -14,18 +13,13 @@ import (
 
 // store is tranquil_store(value, table, column). It converts a value to the form in which the column stores it.
 func (c *conn) store(ctx sqlite3.Context, args ...sqlite3.Value) {
-	v, name := argument(args[0]), args[2].Text()
-	columns, err := c.ColumnsOf(args[1].Text())
+	column, err := c.column(args[1].Text(), args[2].Text())
+	v := argument(args[0])
 	if err != nil {
 		c.fail(ctx, err)
-		return
-	}
-	i := slices.IndexFunc(columns, func(column *storage.Column) bool { return column.Name == name })
-	if v == nil || i < 0 {
+	} else if v == nil || column == nil {
 		ctx.ResultValue(args[0])
-		return
-	}
-	if v, err = c.inFormOf(columns[i], v); err != nil {
+	} else if v, err = c.inFormOf(column, v); err != nil {
 		c.fail(ctx, err)
 	} else {
 		setResult(ctx, v)
@@ -61,8 +55,12 @@ func (c *conn) inFormOf(column *storage.Column, v value.Value) (value.Value, err
 			return v, nil
 		}
 		sample, err := c.Sample(column, storage.IsTime)
-		if _, form, ok := storage.ReadTime(sample); ok {
-			return form.Write(at), nil
+		unit := storage.AnyUnit
+		if _, isNumber := storage.AsFloat(sample); isNumber {
+			unit, err = c.unitOf(column)
+		}
+		if _, form, ok := storage.ReadTimeIn(sample, unit); ok {
+			return form.Write(at), err
 		}
 		return v, err
 	}

@@ -235,6 +235,10 @@ func (r *rewriter) plainCall(function string, args []*operand) *operand {
 		r.asText(first)
 	case "regexp_count", "regexp_instr", "regexp_substr", "regexp_replace":
 		r.enclose(args[1], "tranquil_affordable(", ", "+r.textOf(first)+")")
+	case "tranquil_period", "tranquil_load":
+		if last := args[len(args)-1]; last.of.Kind.IsTime() {
+			r.enclose(last, "", last.unitArguments())
+		}
 	case "tranquil_instant", "tranquil_recency", "tranquil_truth", "tranquil_round":
 		return r.comparable(function, args)
 	}
@@ -264,6 +268,9 @@ func (r *rewriter) comparable(function string, args []*operand) *operand {
 	case "tranquil_truth":
 		o.of = value.KindBool.Type()
 	case "tranquil_instant", "tranquil_recency":
+		if o.storedIn = inner.storedIn; o.storedIn != nil {
+			r.enclose(inner, "", inner.unitArguments())
+		}
 		if o.unknownIsLeast = function == "tranquil_recency"; !o.of.Kind.IsTime() {
 			o.of = value.KindTimestamp.Type()
 		}

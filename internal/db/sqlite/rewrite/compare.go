@@ -72,11 +72,12 @@ func indexRange(column *operand, operator, target string) string {
 	if operator == "<=" {
 		extreme, function = "max", "tranquil_latest"
 	}
+	unit := column.unitArguments()
 	if column.of.Kind == value.KindBool {
-		function = "tranquil_truth_edge"
+		function, unit = "tranquil_truth_edge", ""
 	}
-	return fmt.Sprintf("%s %s %s(%s, (SELECT %s(%s) FROM main.%s))",
-		column.raw, operator, function, target, extreme, db.Ident(column.origin.Name).Text, db.Ident(column.origin.Relation).Text)
+	return fmt.Sprintf("%s %s %s(%s, (SELECT %s(%s) FROM main.%s)%s)",
+		column.raw, operator, function, target, extreme, db.Ident(column.origin.Name).Text, db.Ident(column.origin.Relation).Text, unit)
 }
 
 // narrowToFirst lets "ORDER BY time DESC LIMIT n" use an index. The first n rows in index order may be the wrong ones,
@@ -101,8 +102,8 @@ func (r *rewriter) narrowToFirst(order ordering) {
 		counts = append(counts, fmt.Sprintf("iif(CAST(%s AS INTEGER) < 0, 1e15, CAST(%[1]s AS INTEGER))", r.textOf(count)))
 	}
 	count := "CAST(" + strings.Join(counts, " + ") + " AS INTEGER)"
-	first := fmt.Sprintf("SELECT tranquil_instant(%s) AS tranquil_at %s ORDER BY %[1]s %[3]s LIMIT %[4]s",
-		term.raw, r.copyOf(s.rows), direction, count)
+	first := fmt.Sprintf("SELECT tranquil_instant(%s%s) AS tranquil_at %s ORDER BY %[1]s %[4]s LIMIT %[5]s",
+		term.raw, term.unitArguments(), r.copyOf(s.rows), direction, count)
 	bound := fmt.Sprintf("(SELECT iif(count(tranquil_at) = %s, %s(tranquil_at), NULL) FROM (%s))", count, furthest, first)
 	condition := fmt.Sprintf("(unlikely(%s) OR %s IS NULL)", indexRange(term, operator, bound), term.raw)
 	r.addCondition(condition)

@@ -192,7 +192,7 @@ func (r *rewriter) prefixed() *operand {
 		if r.asCondition(inner); !inner.of.Kind.IsNumber() {
 			return &operand{}
 		}
-		inner.origin, inner.literal, inner.mayStray = nil, nil, false
+		inner.origin, inner.storedIn, inner.literal, inner.mayStray = nil, nil, nil, false
 		return &operand{typeInfo: inner.typeInfo}
 	case r.accept("+", "~"):
 		r.binary(ofSign)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/db/sqlite/storage"
+	"github.com/tranquil/tranquil/internal/sql/lex"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -35,6 +36,8 @@ type typeInfo struct {
 	literal  value.Value
 	// origin is set if the expression is just a stored column.
 	origin *storage.Column
+	// storedIn holds the tables' columns from which the value may come unchanged. They tell the unit of a time that is a number.
+	storedIn []*storage.Column
 }
 
 // operand is a parsed expression.
@@ -115,7 +118,7 @@ func common(operands []*operand) typeInfo {
 	if lead.weight() == 0 {
 		return typeInfo{}
 	}
-	all := typeInfo{of: lead.of, source: lead.source, canonical: true, mayStray: mayGiveStray(operands)}
+	all := typeInfo{of: lead.of, source: lead.source, canonical: true, mayStray: mayGiveStray(operands), storedIn: allStoredIn(operands)}
 	for _, o := range operands {
 		kind := o.of.Kind
 		switch {
@@ -142,6 +145,30 @@ func common(operands []*operand) typeInfo {
 		all.of.Scale = 0
 	}
 	return all
+}
+
+// allStoredIn is empty if one of some alternatives may be a number from anywhere else.
+func allStoredIn(operands []*operand) (columns []*storage.Column) {
+	for _, o := range operands {
+		isText := o.of.Kind == value.KindText || o.of.Kind.IsTime() && (o.canonical || o.source != fromColumn)
+		if o.storedIn == nil && !isText && (o.source != fromLiteral || o.literal != nil && o.literal != value.Int(0)) {
+			return nil
+		}
+		for _, column := range o.storedIn {
+			if !column.Checked && !slices.Contains(columns, column) {
+				columns = append(columns, column)
+			}
+		}
+	}
+	return columns
+}
+
+// unitArguments follow a stored time in a call, and name the columns that it may come from.
+func (o *operand) unitArguments() (text string) {
+	for _, column := range o.storedIn {
+		text += ", " + lex.Quote(column.Relation) + ", " + lex.Quote(column.Name)
+	}
+	return text
 }
 
 // weight ranks operands by how strongly each determines their common type.
@@ -227,7 +254,7 @@ func (r *rewriter) asCondition(o *operand) {
 // asText converts a time that is stored as a number to text.
 func (r *rewriter) asText(o *operand) {
 	if o.of.Kind.IsTime() && o.needsCanonicalForm() {
-		r.enclose(o, "tranquil_time_text(", ")")
+		r.enclose(o, "tranquil_time_text(", o.unitArguments()+")")
 	}
 }
 
@@ -261,7 +288,7 @@ func (r *rewriter) toInstant(o *operand) {
 		}
 	case o.source == fromColumn:
 		r.keepRaw(o)
-		r.enclose(o, "tranquil_instant(", ")")
+		r.enclose(o, "tranquil_instant(", o.unitArguments()+")")
 	default:
 		r.enclose(o, "tranquil_moment(", ")")
 	}

@@ -100,10 +100,17 @@ type rewriter struct {
 	changed bool
 }
 
+// Inferred is what the rewriter knows of a result column.
+type Inferred struct {
+	value.Type
+	// StoredIn holds the columns from which a time may come as it is stored.
+	StoredIn []*storage.Column
+}
+
 // Statement returns the text to run, and the type of each result column that the rewriter can infer. Anything other than
 // a query, INSERT, UPDATE or DELETE is returned unchanged. If the statement cannot be made to give right answers, the
 // error is a *db.StatementError.
-func Statement(text string, binds []BindClass, catalog Catalog) (rewritten string, inferred []value.Type, err error) {
+func Statement(text string, binds []BindClass, catalog Catalog) (rewritten string, inferred []Inferred, err error) {
 	r := newRewriter(text, binds, catalog)
 	if !r.is("WITH", "SELECT", "VALUES", "INSERT", "REPLACE", "UPDATE", "DELETE") {
 		return text, nil, nil
@@ -125,7 +132,7 @@ func Statement(text string, binds []BindClass, catalog Catalog) (rewritten strin
 		if column.source == fromColumn && (storage.HasManyForms(column.of.Kind) || column.of.Kind == value.KindDecimal) {
 			of = column.of
 		}
-		inferred = append(inferred, of)
+		inferred = append(inferred, Inferred{of, column.storedIn})
 	}
 	if !r.changed {
 		return text, inferred, nil

@@ -1,8 +1,6 @@
 package rewrite
 
 import (
-	"slices"
-
 	"github.com/tranquil/tranquil/internal/sql/lex"
 	"github.com/tranquil/tranquil/internal/value"
 )
@@ -63,7 +61,9 @@ func (s *scope) column(table, name string) *operand {
 		if result := named(s.results, name); result != nil && table == "" {
 			s.reshapesRows = true
 			result.casts = nil // the statement itself uses it, so it must stay a number
-			return &operand{typeInfo: typeInfo{of: result.of, source: result.source, canonical: result.canonical, mayStray: result.mayStray}}
+			alias := &operand{typeInfo: result.typeInfo}
+			alias.literal, alias.origin = nil, nil
+			return alias
 		}
 	}
 	return nil
@@ -90,20 +90,21 @@ func (r *rewriter) stored(name string) []*operand {
 	if err != nil {
 		panic(abort{err})
 	}
-	var columns []*operand
-	for _, column := range stored {
-		info := typeInfo{of: column.Type, source: fromColumn, origin: column, mayStray: column.MayHoldStrays()}
-		columns = append(columns, &operand{name: column.Name, typeInfo: info})
+	var columns, computed []*operand
+	definition, isView := r.catalog.ViewDefinition(name)
+	if isView {
+		computed = viewColumns(definition, r.catalog)
 	}
-	if definition, isView := r.catalog.ViewDefinition(name); isView &&
-		slices.ContainsFunc(columns, func(column *operand) bool { return column.of.Kind == value.KindUnknown }) {
-		if computed := viewColumns(definition, r.catalog); len(computed) == len(columns) {
-			for i, column := range columns {
-				if column.of.Kind == value.KindUnknown && computed[i].source == fromColumn {
-					column.of, column.mayStray = computed[i].of, computed[i].mayStray
-				}
+	for i, column := range stored {
+		info := typeInfo{of: column.Type, source: fromColumn, origin: column, mayStray: column.MayHoldStrays()}
+		if !isView {
+			info.storedIn = stored[i : i+1]
+		} else if len(computed) == len(stored) {
+			if info.storedIn = computed[i].storedIn; info.of.Kind == value.KindUnknown && computed[i].source == fromColumn {
+				info.of, info.mayStray = computed[i].of, computed[i].mayStray
 			}
 		}
+		columns = append(columns, &operand{name: column.Name, typeInfo: info})
 	}
 	return columns
 }

@@ -102,7 +102,9 @@ func (r *rewriter) store(o *operand, column *storage.Column) {
 		return
 	case kind == value.KindDecimal, column.MakesNumbers() && o.isDecimal():
 		dropCasts(o)
-	case storage.HasManyForms(kind), kind == value.KindUUID:
+	case kind.IsTime():
+		r.asText(o) // while the unit of its own column is known
+	case kind == value.KindBool, kind == value.KindUUID:
 	case !o.of.Kind.IsTime() || o.source == fromFunction && o.isDay() || kind == value.KindJSON:
 		return
 	}

@@ -9,7 +9,7 @@ import (
 
 // BoolBound returns the stored value that bounds a boolean in an index, or nil if the column holds other forms than 0
 // and 1. extreme is the column's least or greatest value, which tells: -1 sorts below 0, and every word above 1.
-func BoolBound(target, extreme value.Value) value.Value {
+func BoolBound(target, extreme value.Value, _ time.Duration) value.Value {
 	if extreme == value.Int(0) || extreme == value.Int(1) {
 		return target
 	}
@@ -18,10 +18,10 @@ func BoolBound(target, extreme value.Value) value.Value {
 
 // LowerTimeBound returns a stored value that no time at or after target sorts below, or nil if it cannot tell. least is
 // the column's least value. That shows which forms it holds, since coarser units sort first, then finer ones, then text.
-func LowerTimeBound(target, least value.Value) value.Value {
+func LowerTimeBound(target, least value.Value, columnUnit time.Duration) value.Value {
 	at, _, ok := ReadTime(target)
-	n, isNumber := asFloat(least)
-	switch unit := unitOf(n); {
+	n, isNumber := AsFloat(least)
+	switch unit := unitOf(n, columnUnit); {
 	case !ok || at.Year() < 1:
 		return nil
 	case value.KindOf(least) == value.KindText:
@@ -34,10 +34,10 @@ func LowerTimeBound(target, least value.Value) value.Value {
 }
 
 // UpperTimeBound is the counterpart of LowerTimeBound, for times at or before target.
-func UpperTimeBound(target, greatest value.Value) value.Value {
+func UpperTimeBound(target, greatest value.Value, columnUnit time.Duration) value.Value {
 	at, _, ok := ReadTime(target)
-	n, isNumber := asFloat(greatest)
-	switch unit := unitOf(n); {
+	n, isNumber := AsFloat(greatest)
+	switch unit := unitOf(n, columnUnit); {
 	case !ok || at.Year() >= 9999:
 		return nil
 	case value.KindOf(greatest) == value.KindText:
@@ -50,11 +50,12 @@ func UpperTimeBound(target, greatest value.Value) value.Value {
 }
 
 func roughCount(at time.Time, unit time.Duration) float64 {
-	count, _ := asFloat(TimeForm{Unit: unit, Fractional: true}.count(at))
+	count, _ := AsFloat(TimeForm{Unit: unit, Fractional: true}.count(at))
 	return count
 }
 
-func asFloat(v value.Value) (f float64, isFinite bool) {
+// AsFloat converts a stored number.
+func AsFloat(v value.Value) (f float64, isFinite bool) {
 	switch v := v.(type) {
 	case value.Int:
 		return float64(v), true

@@ -26,47 +26,30 @@ type TimeForm struct {
 	Offset time.Duration
 }
 
-// A number's unit is guessed from its size. With these limits every unit is read correctly from September 2001 to the
-// year 2286, seconds also from 1653, and milliseconds also for any earlier year.
 const (
 	JulianDay = 24 * time.Hour
 	// firstJulian and lastJulian are the years 1 and 9999, and julian1970 is where Unix time starts.
-	firstJulian, julian1970, lastJulian  = 1721425.5, 2440587.5, 5373484.5
-	firstMillis, firstMicros, firstNanos = 1e10, 1e15, 1e18
-	// firstNever and lastNever bound 31 December 9999 in seconds, which programs store for "never".
-	firstNever, lastNever = 253402214400, 253402300799
+	firstJulian, julian1970, lastJulian = 1721425.5, 2440587.5, 5373484.5
 	// maxOffset is more than any time zone differs from UTC.
 	maxOffset = 16 * time.Hour
 )
 
-func unitOf(n float64) time.Duration {
-	switch size := math.Abs(n); {
-	case firstJulian <= n && n <= lastJulian:
-		return JulianDay
-	case size < firstMillis, firstNever <= n && n <= lastNever:
-		return time.Second
-	case size < firstMicros:
-		return time.Millisecond
-	case size < firstNanos:
-		return time.Microsecond
-	default:
-		return time.Nanosecond
-	}
-}
+// ReadTime reads a value as a time in UTC. The size of a number decides its unit.
+func ReadTime(v value.Value) (at time.Time, form TimeForm, ok bool) { return ReadTimeIn(v, AnyUnit) }
 
-// ReadTime reads a stored value as a time in UTC.
-func ReadTime(v value.Value) (at time.Time, form TimeForm, ok bool) {
+// ReadTimeIn is ReadTime for a value of a column whose unit SettleUnit gave.
+func ReadTimeIn(v value.Value, unit time.Duration) (at time.Time, form TimeForm, ok bool) {
 	switch v := v.(type) {
 	case value.Text:
 		at, form, ok = readTimeText([]byte(v))
 	case value.Int:
-		if form.Unit = unitOf(float64(v)); form.Unit == JulianDay {
+		if form.Unit = unitOf(float64(v), unit); form.Unit == JulianDay {
 			return ReadTime(value.Float(v))
 		}
 		perSecond := int64(time.Second / form.Unit)
 		at, ok = time.Unix(int64(v)/perSecond, int64(v)%perSecond*int64(form.Unit)), true
 	case value.Float:
-		form = TimeForm{Unit: unitOf(float64(v)), Fractional: true}
+		form = TimeForm{Unit: unitOf(float64(v), unit), Fractional: true}
 		if ok = math.Abs(float64(v)) < math.MaxInt64; form.Unit == JulianDay { // a float holds no finer parts
 			at = time.UnixMilli(int64(math.Round((float64(v) - julian1970) * float64(JulianDay.Milliseconds()))))
 		} else {
@@ -130,7 +113,8 @@ func readZone(zone string) (offset time.Duration, ok bool) {
 	return offset, ok
 }
 
-// Write returns a time in this form. If the form cannot hold it, such as noon in a column of dates, it uses TimeLayout.
+// Write returns a time in this form. If the form cannot hold it, such as noon in a column of dates, it uses TimeLayout. So
+// it does in place of a number that is too small to tell its own unit.
 func (f TimeForm) Write(at time.Time) value.Value {
 	var v value.Value
 	if f.Unit == 0 {
