@@ -64,6 +64,15 @@ func (c *conn) appendInstant(dst []byte, ctx sqlite3.Context, args []sqlite3.Val
 	return nil
 }
 
+// within is tranquil_within(low, high, v). It is true if v is a time whose canonical text is at least low, and less than high.
+func (c *conn) within(ctx sqlite3.Context, args ...sqlite3.Value) {
+	var buffer [len(storage.TimeLayout)]byte
+	if at := c.appendInstant(buffer[:0], ctx, args, 2); at != nil {
+		low := args[0].RawText()
+		ctx.ResultBool(low != nil && string(low) <= string(at) && string(at) < string(args[1].RawText()))
+	}
+}
+
 // recency is tranquil_recency(v), for a sort that has nulls and then the newest first. Unlike instant it returns the empty text
 // if v is neither null nor a time. That puts it last, since no index could find such values to put them first.
 func (c *conn) recency(ctx sqlite3.Context, args ...sqlite3.Value) {

@@ -18,6 +18,7 @@ func (c *conn) registerFunctions() error {
 		raw.CreateFunction("tranquil_truth", 1, flags, truth),
 		raw.CreateFunction("tranquil_instant", -1, flags, c.instant),
 		raw.CreateFunction("tranquil_recency", -1, flags, c.recency),
+		raw.CreateFunction("tranquil_within", -1, flags, c.within),
 		raw.CreateFunction("tranquil_uuid", 2, flags, uuidInForm),
 		raw.CreateFunction("tranquil_moment", 1, flags, moment),
 		raw.CreateFunction("tranquil_time_text", -1, flags, c.timeText),

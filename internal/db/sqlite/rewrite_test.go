@@ -106,6 +106,8 @@ func TestStatementsTreatValuesByTheirDeclaredTypes(t *testing.T) {
 		{where("at > strftime('%s', '2026-06-02 13:00')"), "3"},
 		{where("at < datetime('2026-06-03', '-1 day')"), "1 4"},
 		{where("at BETWEEN '2026-06-01' AND ?", noon), "1 2 5"},
+		{where("at > '2026-06-01 12:00' AND at <= ? OR at < '2026-06'", noon), "2 4 5"},
+		{where("at > ? AND at < '2027'", nil), ""},
 		{where("at NOT BETWEEN '2026-06-01' AND ?", noon), "3 4"},
 		{where("at IN (?, '2026-05-01T12:00:00Z')", noon), "2 4 5"},
 		{where("at IN (" + strings.Repeat("'2020-01-01', ", 40) + "'2026-05-01T12:00:00Z')"), "4"},
@@ -318,7 +320,8 @@ func TestAnIndexServesAComparisonAndLosesNoRow(t *testing.T) {
 			script += fmt.Sprintf("INSERT INTO t VALUES (%s, %[1]s);", db.Bind(mix[random.IntN(2)].Write(draw())))
 		}
 		if random.IntN(2) == 0 {
-			script += "INSERT INTO t VALUES (NULL, NULL), ('soon', 'soon');"
+			script += "INSERT INTO t VALUES (NULL, NULL), ('soon', 'soon');" +
+				fmt.Sprintf("INSERT INTO t VALUES ('%s 24:00:00', '%[1]s 24:00:00');", draw().Format(time.DateOnly))
 		}
 		expect.NoError(t, other.Exec("PRAGMA synchronous = OFF; BEGIN;"+script+"COMMIT"))
 		for _, operator := range []string{"=", "<", "<=", ">", ">="} {
@@ -327,6 +330,14 @@ func TestAnIndexServesAComparisonAndLosesNoRow(t *testing.T) {
 				return shown(t, e, db.Query("SELECT count(*) FROM t WHERE "+column+" "+operator+" ?", at))
 			}
 			expect.Equal(t, rows("at"), rows("twin"))
+			for _, condition := range []string{"# > ? AND rowid > ? AND # <= ?", "# < ? AND (rowid = ? OR # >= ?)", "# BETWEEN ? AND iif(?, ?, NULL)"} {
+				values := []value.Value{value.Instant(draw()), value.Int(random.IntN(3)), value.Instant(draw())}
+				rows := func(column string) string {
+					both := strings.ReplaceAll(condition+" AND # "+operator+" ?", "#", column)
+					return shown(t, e, db.Query("SELECT count(*) FROM t WHERE "+both, append(values, at)...))
+				}
+				expect.Equal(t, rows("at"), rows("twin"))
+			}
 			limit, offset := value.Int(random.IntN(25)-1), value.Int(random.IntN(5)-1)
 			for _, term := range []string{"# DESC", "#", "# NULLS LAST", "# DESC NULLS FIRST", "tranquil_recency(#) DESC NULLS FIRST"} {
 				first := func(column string) string {

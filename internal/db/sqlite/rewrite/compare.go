@@ -36,7 +36,7 @@ func (r *rewriter) comparison(left *operand, operator string, right ...*operand)
 		}
 	}
 	isTested := operator[0] != '=' || len(undos) > 1 // no stray equals a number
-	return &operand{ranges: []func(){func() {
+	return &operand{intervals: r.intervalsOf(left, operator, first, last), ranges: []func(){func() {
 		for _, undo := range undos {
 			if test := undo(); isTested {
 				ranges = append(ranges, " AND "+test)
@@ -76,7 +76,8 @@ func indexRange(column *operand, operator, target string) string {
 	if column.of.Kind == value.KindBool {
 		function, unit = "tranquil_truth_edge", ""
 	}
-	return fmt.Sprintf("%s %s %s(%s, (SELECT %s(%s) FROM main.%s)%s)",
+	// The outer SELECT has the bound computed once, even where no index is chosen.
+	return fmt.Sprintf("%s %s (SELECT %s(%s, (SELECT %s(%s) FROM main.%s)%s))",
 		column.raw, operator, function, target, extreme, db.Ident(column.origin.Name).Text, db.Ident(column.origin.Relation).Text, unit)
 }
 

@@ -52,6 +52,7 @@ func (r *rewriter) expressions() (list []*operand) {
 func (r *rewriter) condition() {
 	whole := r.expression()
 	r.asCondition(whole)
+	testWithin(whole.intervals)
 	for _, narrow := range whole.ranges {
 		narrow()
 	}
@@ -75,7 +76,7 @@ func (r *rewriter) binary(floor int) *operand {
 			right := r.binary(precedence)
 			r.asCondition(left)
 			r.asCondition(right)
-			left = &operand{ranges: append(left.ranges, right.ranges...)}
+			left = connect(left, right, precedence)
 		case ofEquality, ofOrder:
 			left = r.predicate(left, operator, sign)
 		case ofSum, ofProduct:
@@ -88,6 +89,15 @@ func (r *rewriter) binary(floor int) *operand {
 			left = &operand{}
 		}
 	}
+}
+
+// connect joins two conditions with AND or OR.
+func connect(left, right *operand, precedence int) *operand {
+	ranges := append(left.ranges, right.ranges...)
+	if precedence == ofAnd {
+		return &operand{ranges: ranges, intervals: append(left.intervals, right.intervals...)}
+	}
+	return &operand{ranges: append(ranges, func() { testWithin(left.intervals) }, func() { testWithin(right.intervals) })}
 }
 
 // predicate parses the rest of a comparison, after the first word of its operator.

@@ -64,6 +64,8 @@ type operand struct {
 	casts []*wrap
 	// ranges each put one comparison within the operand in a form that can use an index, but may be false in place of null.
 	ranges []func()
+	// intervals are the comparisons of times that must all hold for the operand to be true.
+	intervals []*interval
 }
 
 func (o *operand) items() []*operand {
