@@ -220,6 +220,9 @@ type Column struct {
 	Sources    []string
 	// Virtual says that the Expression is computed on each read, and so may fail on a stored row.
 	Virtual bool
+	// FailsInScan says that the Expression of a Virtual column can raise an error, and that a query which reads the column computes
+	// it for each row that it scans, before any condition.
+	FailsInScan bool
 }
 
 // TextIndex is a full-text index that is kept up to date, or a column of Lexemes.

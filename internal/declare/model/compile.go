@@ -83,6 +83,7 @@ func Compile(ctx context.Context, decls []*Decl, env Env, findings *lint.Finding
 		c.markSecretKey()
 		c.compileBuried()
 		c.checkFallibleRules()
+		c.checkScans()
 		c.checkMethods()
 		c.checkObstacles()
 		c.checkIndexes()

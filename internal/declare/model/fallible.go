@@ -10,7 +10,7 @@ import (
 	"github.com/tranquil/tranquil/internal/lint"
 )
 
-const codeFallibleRule lint.Code = "TQL-MODEL-1031" // a rule has SQL, or reads a computed column, that can fail on a hidden row
+const codeFallibleRule lint.Code = "TQL-MODEL-1031" // a rule's SQL, or a computed column, can fail on a hidden row
 
 // checkFallibleRules refuses a rule that may run on a hidden row and reads something that can raise an error, since the error
 // would reveal that row.
@@ -38,6 +38,31 @@ func (c *compiler) checkFallibleRules() {
 	}
 	c.refuseFallible(c.table, g.Tenant, c.decl.Pos)
 	c.refuseFallible(c.table, g.SoftDelete, c.decl.Pos)
+}
+
+// checkScans refuses a virtual column that fails before any condition can pass over a hidden row. A view's conditions hide rows too.
+func (c *compiler) checkScans() {
+	refuse := func(table *db.Table, isRead func(name string) bool) {
+		for _, column := range shadow.Fallible(table, c.Engine.Dialect()) {
+			if column.FailsInScan && isRead(column.Name) {
+				c.needsWaiver(c.table.TableName, c.decl.tablePos(), codeFallibleRule,
+					"the database computes the virtual column %s.%s for hidden rows too, so it can fail on one, and tell of it",
+					table.Name, column.Name)
+			}
+		}
+	}
+	hidesRows := c.guard.HidesRows() || c.guard.SoftDelete != nil
+	refuse(c.table, func(string) bool { return hidesRows })
+	if c.table.Kind != db.View {
+		return
+	}
+	sources := c.reach.Sources(c.table, func(*db.Table) bool { return false })
+	hidesRows = hidesRows || slices.ContainsFunc(sources, func(source shadow.Source) bool { return len(source.OtherUses) > 0 })
+	for _, source := range sources {
+		if source.Table != nil && hidesRows {
+			refuse(source.Table, func(name string) bool { return source.Feeds[name] != nil || slices.Contains(source.OtherUses, name) })
+		}
+	}
 }
 
 // allRules lists the rules that run on stored rows, and those of create and of a field's write. The latter see only the caller's own
