@@ -20,10 +20,8 @@ import (
 const MaxLength = 255
 
 var (
-	quoted = regexp.MustCompile(`^"([^"\\]|\\["\\])*"$`)
-	// randomUUID finds one of version 4 or 7. The other versions are made from a name, or from a clock and an address.
-	randomUUID = regexp.MustCompile(`(?i)[0-9a-f]{8}-?[0-9a-f]{4}-?[47][0-9a-f]{3}-?[89ab][0-9a-f]{3}-?[0-9a-f]{12}`)
-	unescaper  = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
+	quoted    = regexp.MustCompile(`^"([^"\\]|\\["\\])*"$`)
+	unescaper = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
 )
 
 // Unquote reads a key that is written as a structured-field string (RFC 8941), as the Idempotency-Key
@@ -35,15 +33,10 @@ func Unquote(key string) string {
 	return unescaper.Replace(key[1 : len(key)-1])
 }
 
-// Check says why a caller cannot use a key, as it was sent.
-func Check(who *caller.Caller, key string) error {
+// Check says why a key, as it was sent, cannot be used.
+func Check(key string) error {
 	if length := utf8.RuneCountInString(Unquote(key)); length == 0 || length > MaxLength {
 		return fault.New(fault.InvalidArguments, "A request key must have 1 to %d characters.", MaxLength)
-	}
-	// Only the key tells one anonymous caller's retry from another's request. An address or a connection can change between tries.
-	if who.IsAnonymous() && !randomUUID.MatchString(key) {
-		return fault.New(fault.InvalidArguments,
-			"Without a token, a request key must contain a random UUID (version 4 or 7), so that no other caller sends the same key.")
 	}
 	return nil
 }

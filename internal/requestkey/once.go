@@ -6,6 +6,7 @@ package requestkey
 
 import (
 	"context"
+	"regexp"
 
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/authz/guard"
@@ -22,9 +23,15 @@ var (
 	errNotShown = fault.New(fault.Conflict,
 		"The write with this request key has been made, and was not made again. Its answer cannot be shown to this call: "+
 			"it was read with other rights, or by another way of calling.")
+	errSharedKey = fault.New(fault.Conflict,
+		"A caller with no token has made this write with this request key, and it was not made again. "+
+			"If that was another caller, use a new key. A retry gets its answer only if the key is a random UUID.")
 	errNoKey   = fault.New(fault.InvalidArguments, "The call has no request key, so it has nothing to recover.")
 	errNotMade = fault.New(fault.NotFound, "No write with this request key is on record. One may be under way, so retry with the same key.")
 )
+
+// randomUUID finds one of version 4 or 7. The other versions are made from a name, or from a clock and an address.
+var randomUUID = regexp.MustCompile(`(?i)[0-9a-f]{8}-?[0-9a-f]{4}-?[47][0-9a-f]{3}-?[89ab][0-9a-f]{3}-?[0-9a-f]{12}`)
 
 // Scope describes one write that honours request keys.
 type Scope struct {
@@ -54,7 +61,7 @@ func (s *Store) Honour(a *action.Action, scope Scope) {
 		case call.RequestKey == "":
 			return run(ctx, call, dst)
 		}
-		if err := Check(call.Caller, call.RequestKey); err != nil {
+		if err := Check(call.RequestKey); err != nil {
 			return action.Outcome{}, err
 		}
 		return s.once(ctx, scope, call, dst, run)
@@ -109,6 +116,10 @@ func (s *Store) replay(
 	}
 	if earlier.Arguments != fresh.Arguments {
 		return action.Outcome{}, errOtherArguments
+	}
+	// Only the key tells one anonymous caller's retry from another's request.
+	if call.Caller.IsAnonymous() && !randomUUID.MatchString(call.RequestKey) {
+		return action.Outcome{}, errSharedKey
 	}
 	answer, readable := []byte(earlier.Body), true
 	if scope.Secret {

@@ -124,10 +124,12 @@ func TestAKeyBelongsToItsCallerAndToAWriteThatCommitted(t *testing.T) {
 		for _, c := range []apptest.Client{s.User("ann"), s.User("bob"), s.Anonymous(), s.Anonymous()} {
 			expect.Contains(t, send(keyed(c, "try-9B1DEB4D-3b7d-4bad-9bdd-2b0d7b3dcb6d"), "POST /notes", "{}"), "201 ")
 		}
-		for _, shared := range []string{"k", "new-note-2026-06-02T12:00:00.000000Z", "2ed6657d-e927-568b-95e1-2665a8aea6a2"} {
-			expect.Contains(t, send(keyed(s.Anonymous(), shared), "POST /notes", "{}"), "400 ", "random UUID")
-		}
 		expect.Equal(t, d.Text("SELECT count(*) FROM notes"), "3")
+		for _, shared := range []string{"k", "2ed6657d-e927-568b-95e1-2665a8aea6a2"} {
+			expect.Contains(t, send(keyed(s.Anonymous(), shared), "POST /notes", "{}"), "201 ")
+			expect.Contains(t, send(keyed(s.Anonymous(), shared), "POST /notes", "{}"), "409 ", "random UUID")
+		}
+		expect.Equal(t, d.Text("SELECT count(*) FROM notes"), "5")
 
 		ann := keyed(s.User("ann"), "again")
 		d.Script("UPDATE notes SET body = 'once' WHERE id = 1")

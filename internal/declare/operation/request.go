@@ -70,7 +70,7 @@ func (op *Operation) once(ctx context.Context, call *action.Call, key string, pa
 	if err := op.confirm(ctx, engine, who, toInvoke); err != nil {
 		return nil, false, err
 	}
-	if err := requestkey.Check(who, key); err != nil {
+	if err := requestkey.Check(key); err != nil {
 		return nil, false, err
 	}
 	request := &store.Request{
