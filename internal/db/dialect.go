@@ -46,8 +46,12 @@ type Dialect interface {
 	// SortKey is the value by which Ordered sorts. It can be selected, bound again and compared without loss. A column with no
 	// Declared type stands for a computed value, such as a Sum.
 	SortKey(expression SQL, column *Column, descending bool) SQL
-	// Ranked is like Comparable, but sorts as Ordered does. It is for <, >, min, max and GROUP BY.
+	// Ranked is like Comparable, but sorts as Ordered does, unless it is an enum. It is for <, > and GROUP BY.
 	Ranked(expression SQL, column *Column) SQL
+	// Grouping is the terms of GROUP BY for a key that is Ranked.
+	Grouping(key SQL, column *Column) SQL
+	// Extreme is the aggregate "min" or "max", in the order of Ordered.
+	Extreme(function string, expression SQL, column *Column) SQL
 	// In tests whether an expression is in a list. Where it can, the SQL text is the same for any length, so that one
 	// prepared statement serves.
 	In(expression SQL, of value.Type, items value.List) SQL
@@ -118,6 +122,8 @@ type Tolerance struct {
 	FailsToMatch func(pattern string) bool
 	// FailingTrim says that TRIM can fail if it is told what to remove.
 	FailingTrim bool
+	// FailingWithout says that Dialect.Without can fail on a very large document.
+	FailingWithout bool
 	// FailsToConvert reports whether a bound value may raise an error when it is combined with a column, and only once a row
 	// gets that far. It is nil if the engine converts such values before it reads any row.
 	FailsToConvert func(bound value.Value, column *Column) bool

@@ -85,6 +85,8 @@ type Description struct {
 	ReadOnly bool
 	// ChangesSettings says that the statement itself calls something that can change the role or a setting of an Identity.
 	ChangesSettings bool
+	// MayWarn says that the database could cut or lose a value in the statement, and only warn of it.
+	MayWarn bool
 	// Reads and Writes are the relations that the statement touches, including those behind views and the database's own
 	// catalogues. They leave out what triggers, cascades and foreign key checks touch.
 	Reads, Writes []TableName

@@ -59,6 +59,10 @@ type QueryEmulator interface {
 	SeesOuterColumns() bool
 	// Sort is the terms of ORDER BY for a key. If isRange is set the key is an integer, and must stay one term.
 	Sort(key SQL, sort query.Sort, isRange bool) SQL
+	// Sortable is a key that fails if it is too long for the engine to sort by.
+	Sortable(key SQL, of datum.Type) SQL
+	// Digest is a comma and a further term of GROUP BY, which tells long keys apart. It is empty if the engine needs none.
+	Digest(key SQL, of datum.Type) SQL
 	// Widen makes a column of a recursive query's start able to hold any value of its type.
 	Widen(expression SQL, of datum.Type) SQL
 	// RowsColumn is a column of what Rows gave for a call.

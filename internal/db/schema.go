@@ -195,6 +195,8 @@ type Column struct {
 	LooseByDefault bool
 	// Grain is the smallest step of time that the type holds, on an engine whose usual types drop fractions of a second.
 	Grain time.Duration
+	// SortedBytes is how much of a value a sort looks at, if the column can hold a longer one. Otherwise it is 0.
+	SortedBytes int
 	// Composite says that the type is a row of fields, with which a bound text can be compared only after FromText.
 	Composite bool
 	// Lexemes says that the column holds the words of a text, prepared for full-text search, as a tsvector does.

@@ -12,12 +12,16 @@ import (
 type SQL struct {
 	Text string
 	Args []Arg
+	// MayWarn has the engine look for the warnings of which Description.MayWarn tells, and fail on them.
+	MayWarn bool
 }
 
 // Arg is a bound value. Type may be unknown; it matters most for null, which has no type of its own.
 type Arg struct {
 	Value value.Value
 	Type  value.Type
+	// Input names the caller's argument from which Value comes unchanged, if there is one.
+	Input string
 }
 
 // Raw appends text. As with the function Raw, it must never contain anything that a caller sent.
@@ -109,8 +113,9 @@ func (s SQL) String() string {
 
 // Builder makes an SQL from left to right. The zero value is empty.
 type Builder struct {
-	text strings.Builder
-	args []Arg
+	text    strings.Builder
+	args    []Arg
+	mayWarn bool
 }
 
 // Raw appends text, under the same condition as the function Raw.
@@ -122,6 +127,7 @@ func (b *Builder) Raw(text string) *Builder {
 // Add appends a piece.
 func (b *Builder) Add(piece SQL) *Builder {
 	b.text.WriteString(piece.Text)
+	b.mayWarn = b.mayWarn || piece.MayWarn
 	if b.args == nil {
 		b.args = slices.Clip(piece.Args) // shared until more are added, since an SQL never changes
 	} else {
@@ -134,4 +140,4 @@ func (b *Builder) Add(piece SQL) *Builder {
 func (b *Builder) Len() int { return b.text.Len() }
 
 // SQL is what has been built.
-func (b *Builder) SQL() SQL { return SQL{Text: b.text.String(), Args: b.args} }
+func (b *Builder) SQL() SQL { return SQL{Text: b.text.String(), Args: b.args, MayWarn: b.mayWarn} }

@@ -22,7 +22,7 @@ type Relation struct {
 
 // Relation returns the rows that a method finds for a caller. Hand-written SQL and populate use the method Read.
 func (m *Model) Relation(who *caller.Caller, method Method) Relation {
-	r := m.relation(who, method, rule.Row{}).Shielding(m.Fallible)
+	r := m.relation(who, method, rule.Row{}).Shielded()
 	if m.Fragile != "" {
 		return r.SortingLate()
 	}
@@ -108,7 +108,7 @@ func (r Relation) SQL() db.SQL {
 func (r Relation) Excluding(excluded Exclusions) Relation {
 	if r.who.AppliesExcludeFields() && !excluded.IsEmpty() {
 		r.Columns = r.Model.columns(r.who, r.Model.Excluded.With(excluded))
-		return r.Shielding(r.Model.Fallible)
+		return r.Shielded()
 	}
 	return r
 }

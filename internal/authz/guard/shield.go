@@ -9,6 +9,17 @@ import (
 	"github.com/tranquil/tranquil/internal/value"
 )
 
+// Shielded is Shielding for the columns that can fail just by being read.
+func (r Relation) Shielded() Relation {
+	fallible := slices.Clip(r.Model.Fallible)
+	for i := range r.Columns {
+		if seen := &r.Columns[i]; seen.Trimmed && r.Model.dialect.Tolerance().FailingWithout {
+			fallible = append(fallible, seen.Column)
+		}
+	}
+	return r.Shielding(fallible)
+}
+
 // Shielding returns the relation with some columns null in hidden rows, so that a hidden value cannot make a condition raise an
 // error. Unlike an optimization fence around the whole relation, it leaves the other columns' indexes usable.
 func (r Relation) Shielding(columns []*db.Column) Relation {

@@ -26,7 +26,8 @@ func (c *checker) findOrdering() {
 			}
 			canFail = canFail || s.canFail(i, afterFilters, tolerance) ||
 				slices.ContainsFunc(tolerance.Hazards, func(hazard db.Hazard) bool {
-					return len(hazard.Partners) > 0 && slices.ContainsFunc(c.hazards.columns[w.name], hazard.Affects)
+					mayOccur := len(hazard.Partners) > 0 || tolerance.EagerKeys && s.has(hazard.Words...)
+					return mayOccur && slices.ContainsFunc(c.hazards.columns[w.name], hazard.Affects)
 				})
 		}
 		c.sorts, c.joins, c.canFail = c.sorts || s.has("order"), c.joins || sources > 1, c.canFail || canFail

@@ -70,6 +70,9 @@ func (d dialect) newColumn(found catalogColumn) *db.Column {
 		column.Loose = !ignoresNothing || declared.name == "char" || column.Type.Kind == value.KindOpaque
 		column.LooseByDefault = column.Loose
 	}
+	if d.sortsInPart(column) {
+		column.SortedBytes = 2 * sortedPiece
+	}
 	if found.hasDefault && !column.Generated {
 		d.readDefault(column, found)
 	}

@@ -68,6 +68,7 @@ func (e *engine) Describe(ctx context.Context, statement db.SQL) (description *d
 	for _, name := range qualified {
 		description.Reads = withSources(description.Reads, inSchema(name, schema), schema)
 	}
+	description.MayWarn = e.dialect.mayWarn(s, slices.Concat(description.Reads, description.Writes), schema)
 	return description, nil
 }
 
@@ -247,7 +248,9 @@ func (s *sketch) refusal(err error) error {
 		return err
 	}
 	refusal := &db.StatementError{Message: server.Message, Offset: -1}
-	if near := syntaxError.FindStringSubmatch(server.Message); near != nil {
+	if server.Number == readOnlySession {
+		refusal.Message = "it gives rows, and calls a stored function that writes"
+	} else if near := syntaxError.FindStringSubmatch(server.Message); near != nil {
 		refusal.Message, refusal.Offset = "syntax error at the end", len(s.text)
 		if word, _, _ := strings.Cut(near[1], "\n"); word != "" {
 			refusal.Message, refusal.Offset = "syntax error near: "+word, strings.LastIndex(s.text, near[1])

@@ -28,6 +28,14 @@ type use struct {
 	written, isSequence bool
 }
 
+// end is the index of the token after it.
+func (u use) end() int {
+	if u.name.Schema != "" {
+		return u.at + 3
+	}
+	return u.at + 1
+}
+
 func newSketch(statement db.SQL) *sketch {
 	s := &sketch{statement: statement, tokens: lex.Significant(statement.Text, lex.MySQL)}
 	text := []byte(strings.ReplaceAll(statement.Text, lex.Mark, "?"))
@@ -225,5 +233,6 @@ func (s *sketch) between(first, last int) db.SQL {
 	if last >= 0 {
 		end = s.at(last).Offset
 	}
-	return db.SQL{Text: text[start:end], Args: s.statement.Args[strings.Count(text[:start], lex.Mark):strings.Count(text[:end], lex.Mark)]}
+	args := s.statement.Args[strings.Count(text[:start], lex.Mark):strings.Count(text[:end], lex.Mark)]
+	return db.SQL{Text: text[start:end], Args: args, MayWarn: s.statement.MayWarn}
 }

@@ -126,37 +126,6 @@ func (dialect) Normalize(text string, of value.Type) string {
 	return text
 }
 
-// Ordered leaves the test for null out where it can, since that keeps an index from giving the order.
-func (d dialect) Ordered(expression db.SQL, column *db.Column, descending bool) db.SQL {
-	direction := ""
-	if descending {
-		direction = " DESC"
-	}
-	term := db.Format("?"+direction, d.Ranked(expression, column))
-	if column.NotNull {
-		return term
-	}
-	return db.Format("(?) IS NULL"+direction+", ?", expression, term)
-}
-
-func (d dialect) SortKey(expression db.SQL, column *db.Column, _ bool) db.SQL {
-	return d.Ranked(expression, column)
-}
-
-// Ranked takes an ENUM as its text, since < does, although ORDER BY would take its number.
-func (d dialect) Ranked(expression db.SQL, column *db.Column) db.SQL {
-	switch kind := column.Type.Kind; {
-	case column.Collation == db.Ident(d.exactCollation()).Text && kind == value.KindText:
-		return expression
-	case kind == value.KindJSON:
-		return d.byCodePoint(d.Cast(expression, column))
-	case kind == value.KindText, kind == value.KindUUID, kind == value.KindOpaque && column.Collation != "":
-		return d.byCodePoint(expression)
-	default:
-		return expression
-	}
-}
-
 // In repeats the last item up to a power of two, so that lists of many lengths share a prepared statement.
 func (d dialect) In(expression db.SQL, of value.Type, items value.List) db.SQL {
 	if len(items) == 0 {

@@ -15,11 +15,13 @@ import (
 )
 
 var (
-	errTooLarge  = fault.New(fault.TooLarge, "A value or the request is too large for the database.")
-	errMisfit    = fault.New(fault.InvalidArguments, "A value does not fit the type that the database expects.")
-	errCharacter = fault.New(fault.InvalidArguments, "A text has a character that its column's character set lacks.")
-	errRange     = fault.New(fault.InvalidArguments, "A number is out of range.")
-	errPattern   = fault.New(fault.TooLarge, "The pattern is too large for the text that it is tried on. Use a simpler one.")
+	errTooLarge   = fault.New(fault.TooLarge, "A value or the request is too large for the database.")
+	errMisfit     = fault.New(fault.InvalidArguments, "A value does not fit the type that the database expects.")
+	errCharacter  = fault.New(fault.InvalidArguments, "A text has a character that its column's character set lacks.")
+	errRange      = fault.New(fault.InvalidArguments, "A number is out of range.")
+	errPattern    = fault.New(fault.TooLarge, "The pattern is too large for the text that it is tried on. Use a simpler one.")
+	errLongResult = fault.New(fault.TooLarge, "A value that the statement builds is longer than the database allows. Narrow the request.")
+	errUntrimmed  = fault.New(fault.TooLarge, "A JSON document is too large to have its excluded members taken out. Leave that field out.")
 )
 
 // The server's error numbers.
@@ -48,7 +50,8 @@ var faults = map[uint16]*fault.Error{
 	1203: remote.ErrUnreachable, 1226: remote.ErrUnreachable, tooManyPrepared: remote.ErrUnreachable,
 	// The table or column existed when the app loaded, so a migration is under way.
 	1054: remote.ErrMigrating, 1146: remote.ErrMigrating, 1356: remote.ErrMigrating, 1412: remote.ErrMigrating, 1615: remote.ErrMigrating,
-	1038: errTooLarge, 1116: errTooLarge, 1118: errTooLarge, packetTooLarge: errTooLarge, 1260: errTooLarge, 1301: errTooLarge,
+	1038: errTooLarge, 1116: errTooLarge, 1118: errTooLarge, packetTooLarge: errTooLarge,
+	groupWasCut: errLongResult, tooLargeToZip: errLongResult, pastPacket: errLongResult, regexGaveUp: errPattern,
 	1390: errTooLarge, 1436: errTooLarge, 1473: errTooLarge, 3157: errTooLarge,
 	1210: errMisfit, 1265: errMisfit, 1366: errMisfit, 1411: errMisfit, 1525: errMisfit,
 	1264: errRange, 1690: errRange, 3854: errCharacter, 3988: errCharacter, 3698: errPattern, 3699: errPattern,
@@ -85,6 +88,10 @@ func isDisconnection(err error) bool {
 	return network || errors.Is(err, sqldriver.ErrInvalidConn) || errors.Is(err, driver.ErrBadConn) || errors.Is(err, sqldriver.ErrPktSync)
 }
 
+func isRaised(server sqldriver.MySQLError, failure error) bool {
+	return strings.HasSuffix(strings.TrimRight(server.Message, ")'"), raise(failure))
+}
+
 // translate converts an error to a fault that the caller may see.
 func translate(ctx context.Context, err error) error {
 	switch server := serverError(err); {
@@ -98,8 +105,12 @@ func translate(ctx context.Context, err error) error {
 		return remote.ErrReadOnly.Because(err)
 	case errors.Is(err, sqldriver.ErrPktTooLarge):
 		return errTooLarge.Because(err)
-	case strings.HasSuffix(strings.TrimRight(server.Message, ")'"), raise(errPattern)):
+	case isRaised(server, errPattern):
 		return errPattern.Because(err)
+	case isRaised(server, errUntrimmed):
+		return errUntrimmed.Because(err)
+	case server.Number == regexGaveUp && strings.Contains(server.Message, " at offset "): // the pattern could not be read
+		return errMisfit.Because(err)
 	case faults[server.Number] != nil:
 		return faults[server.Number].Because(err)
 	case server.Number >= mixedCollations && server.Number <= mixedCollations+3 &&

@@ -31,6 +31,8 @@ type prepared struct {
 	result result
 	// runsOnce says that it is not kept, so its user must close it.
 	runsOnce bool
+	// hasTables is set only for a statement that MayWarn.
+	hasTables bool
 }
 
 // request is one call of Query or Exec.
@@ -67,6 +69,7 @@ func (c *connection) prepare(text string, statement db.SQL) (*prepared, error) {
 		return nil, errors.Join(errStrayParameter, made.Close())
 	}
 	p := &prepared{driverStatement: made.(driverStatement), command: command} // the driver has one kind of statement
+	p.hasTables = statement.MayWarn && len(newSketch(statement).uses) > 0
 	if p.runsOnce = c.server.dialect.mariaDB && isSpoiledByUse(tokens); !p.runsOnce {
 		c.prepared.Add(text, p)
 	}
@@ -111,7 +114,20 @@ func (c *connection) execute(ctx context.Context, r *request) (err error) {
 	switch {
 	case p.command.writes && !r.writes:
 		return errNotQuery
-	case p.command.hasRows:
+	case !r.MayWarn:
+		return c.run(p, args, r)
+	}
+	if err := c.forgetWarnings(p); err != nil {
+		return err
+	}
+	if err := c.run(p, args, r); err != nil {
+		return err
+	}
+	return c.lostValue()
+}
+
+func (c *connection) run(p *prepared, args []driver.NamedValue, r *request) error {
+	if p.command.hasRows {
 		return c.query(p, args, r)
 	}
 	outcome, err := p.ExecContext(context.Background(), args)

@@ -33,14 +33,23 @@ func (d dialect) Tolerance() db.Tolerance {
 		Operators: []string{"=", "<>", "!=", "<", "<=", ">", ">=", "||"}, Functions: harmlessFunctions,
 		Patterns: true, DropsOrder: true, EagerKeys: true, StrictWrites: true,
 		PatternBytes: patternBytes, FailsToMatch: d.mayGiveUp, FailingTrim: true, FailsToConvert: failsToConvert,
+		FailingWithout: d.mariaDB, Hazards: hazards,
 	}
 }
+
+// hazards has the harmless ways to join texts, which lostValue makes fail if the result is too long.
+var hazards = []db.Hazard{{Affects: isLong, Words: []string{"concat", "concat_ws", "||"}}}
 
 // patternBytes keeps LIKE, which recurses at each %, within the server's stack. MariaDB's default one ends before 2,000 of them.
 const patternBytes = 1000
 
-// failsToConvert holds for a value that is not of a column's character set, or is not the JSON that a JSON column calls for.
+// failsToConvert holds for a value that is not of a column's character set, or is not the JSON that a JSON column calls for. It
+// also holds for one so long that joining it to a column could exceed max_allowed_packet.
 func failsToConvert(bound value.Value, column *db.Column) bool {
+	const longest = 64 << 10
+	if value.Size(bound) > longest {
+		return true
+	}
 	switch bound := bound.(type) {
 	case value.Bytes:
 		return column.Collation != "" || column.Type.Kind == value.KindJSON

@@ -16,8 +16,8 @@ import (
 
 // queryDialect builds the query language from the server's own functions, and gives no SQL for what it cannot build exactly.
 //
-// Text, a uuid and JSON are text under a collation that compares by code point. A boolean is 0 or 1, a real is a DOUBLE, and a time is a
-// number of microseconds. Files query_interval.go and query_array.go say how they keep their types.
+// Text, a uuid, an enum and JSON are text under a collation that compares by code point. A boolean is 0 or 1, a real is a DOUBLE, and a
+// time is a number of microseconds. Files query_interval.go and query_array.go say how they keep their types.
 type queryDialect struct{ of dialect }
 
 func (d dialect) Query() db.QueryDialect { return queryDialect{d} }
@@ -44,15 +44,25 @@ func languageType(column *db.Column) datum.Type {
 		return datum.TypeReal
 	case column.Type.Kind == value.KindOpaque && declared.name == "time":
 		return datum.TypeTime
+	case column.Type.Labels != nil:
+		return datum.Enum(column.Declared)
 	default:
 		return cmp.Or(typesByKind[column.Type.Kind], datum.TypeText)
 	}
 }
 
-func (queryDialect) Column(column *db.Column) query.TableColumn {
+// labelsOf is nil unless a type is an ENUM, whose name is its declaration.
+func labelsOf(of datum.Type) []string {
+	if declared, isEnum := of.EnumName(); isEnum && !of.IsArray() {
+		return parseType(declared).arguments
+	}
+	return nil
+}
+
+func (q queryDialect) Column(column *db.Column) query.TableColumn {
 	return query.TableColumn{
-		Name: column.Name, Type: languageType(column), Scale: column.Type.Scale,
-		IsWide: column.Precision-column.Type.Scale > maxPrecision-maxScale,
+		Name: column.Name, Type: languageType(column), Labels: column.Type.Labels, Scale: column.Type.Scale,
+		IsWide: column.Precision-column.Type.Scale > maxPrecision-maxScale, IsLong: q.of.sortsInPart(column),
 	}
 }
 
@@ -60,7 +70,7 @@ func (queryDialect) Column(column *db.Column) query.TableColumn {
 func (q queryDialect) Load(stored db.SQL, column *db.Column, misfits db.Misfits) db.SQL {
 	var loaded, fits string
 	switch of, declared := languageType(column), parseType(column.Declared); {
-	case of == datum.TypeText, of == datum.TypeUUID, of == datum.TypeJSON:
+	case of == datum.TypeText, of == datum.TypeUUID, of == datum.TypeJSON, of.IsEnum():
 		return db.Format("(?)", q.of.byCodePoint(stored))
 	case of == datum.TypeReal:
 		return fill("CAST($1 AS DOUBLE)", stored)
@@ -197,9 +207,29 @@ func (queryDialect) Key(expression db.SQL, of datum.Type, ordered bool) db.SQL {
 		return db.SQL{}
 	case of.IsArray() && (ordered || !isPlain(of.Item())):
 		return db.SQL{}
+	case ordered && of.IsEnum():
+		return placeAmong(expression, labelsOf(of))
 	default:
 		return expression
 	}
+}
+
+func (q queryDialect) sortsInPart(of datum.Type) bool {
+	return q.of.mariaDB && (of == datum.TypeText || of == datum.TypeBytes || of.IsArray())
+}
+
+func (q queryDialect) Sortable(key db.SQL, of datum.Type) db.SQL {
+	if !q.sortsInPart(of) {
+		return key
+	}
+	return fill(unless("CHAR_LENGTH($1) > "+strconv.Itoa(sortedCharacters), errLongKey, "$1"), key)
+}
+
+func (q queryDialect) Digest(key db.SQL, of datum.Type) db.SQL {
+	if !q.sortsInPart(of) {
+		return db.SQL{}
+	}
+	return digest(key)
 }
 
 func (queryDialect) Compare(left db.SQL, op query.Op, right db.SQL) db.SQL {

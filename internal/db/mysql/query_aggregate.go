@@ -55,7 +55,16 @@ var (
 )
 
 func (q queryDialect) Aggregate(e *query.Aggregate, printed db.AggregateSQL) db.SQL {
+	if q.of.mariaDB && takesRowsOut(e) {
+		return db.SQL{}
+	}
 	return q.exact(aggregate(e, printed), e.Of)
+}
+
+// takesRowsOut reports whether a sum of floats has a frame that rows leave. MariaDB subtracts those, and so keeps their rounding.
+func takesRowsOut(e *query.Aggregate) bool {
+	return (e.Func.Name == "sum" || e.Func.Name == "avg") && e.Of.IsFloat() &&
+		e.Over != nil && e.Over.Frame != "" && !strings.Contains(e.Over.Frame, "UNBOUNDED PRECEDING")
 }
 
 func aggregate(e *query.Aggregate, printed db.AggregateSQL) db.SQL {
@@ -66,6 +75,8 @@ func aggregate(e *query.Aggregate, printed db.AggregateSQL) db.SQL {
 		arg = printed.Args[len(printed.Args)-1]
 	}
 	switch {
+	case (name == "min" || name == "max") && e.Of.IsEnum():
+		return labelAt(a.of(name, placeAmong(arg, labelsOf(e.Of))), labelsOf(e.Of))
 	case sameAggregates[name] != "":
 		return a.of(sameAggregates[name], arg)
 	case name == "sum":

@@ -19,7 +19,7 @@ const (
 
 // isPlain reports whether the server's text for a value of a type is PostgreSQL's, and is the same for equal values.
 func isPlain(of datum.Type) bool {
-	return of == datum.TypeText || of == datum.TypeUUID || of == datum.TypeDate || of.IsInteger()
+	return familyOf(of) == "text" || of == datum.TypeUUID || of == datum.TypeDate || of.IsInteger()
 }
 
 func (c *call) arrayTemplate() string {

@@ -37,6 +37,7 @@ var casts = map[[2]string]string{
 
 	{"int", "text"}:       "CAST($1 AS CHAR)",
 	{"boolean", "text"}:   "CAST(ELT($1 + 1, 'false', 'true') AS CHAR)",
+	{"text", "text"}:      "$1",
 	{"uuid", "text"}:      "$1",
 	{"date", "text"}:      "DATE_FORMAT($1, '%Y-%m-%d')",
 	{"timestamp", "text"}: nest(clockText, "$1", "'%Y-%m-%d %H:%i:%s.%f'"),

@@ -114,7 +114,7 @@ func (c *call) toJSON() string {
 	of := c.Args[0].Type()
 	text := casts[[2]string{familyOf(of), "text"}]
 	switch {
-	case of == datum.TypeText:
+	case familyOf(of) == "text":
 		return withLength("CHAR_LENGTH($1)", quoted)
 	case of.IsInteger(), of == datum.TypeBoolean:
 		return text
@@ -123,7 +123,7 @@ func (c *call) toJSON() string {
 			return "CAST(" + withScale("$1", places) + " AS CHAR)"
 		}
 		return "TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM CAST(CAST($1 AS " + widestDecimal + ") AS CHAR)))"
-	case of == datum.TypeText.Array():
+	case of.IsArray() && familyOf(of.Item()) == "text":
 		return withLength("CHAR_LENGTH($1)", arrayAsJSON)
 	case of.IsArray() && of.Item().IsInteger():
 		return withLength("CHAR_LENGTH($1)", "REPLACE("+arrayAsJSON+", '\"', '')")

@@ -77,7 +77,6 @@ var numberTemplates = map[string]string{
 
 	"+(numeric, numeric)":     "($1 + $2)",
 	"-(numeric, numeric)":     "($1 - $2)",
-	"*(numeric, numeric)":     fitting("($1 * $2)"),
 	"div(numeric, numeric)":   dividing("CAST($1 DIV $2 AS DECIMAL(20))"),
 	"% mod(numeric, numeric)": dividing("MOD($1, $2)"),
 	"+(numeric)":              "$1",
@@ -123,10 +122,15 @@ var numberTemplates = map[string]string{
 
 func (c *call) numberTemplate() string {
 	switch signatureOf(c.Func) {
+	case "*(numeric, numeric)":
+		if places, _ := scaleOf(c.Call); places > maxScale {
+			return unlessTiny("*", fitting("($1 * $2)"))
+		}
+		return fitting("($1 * $2)")
 	case "/(numeric, numeric)":
 		left, _ := scaleOf(c.Args[0])
 		right, _ := scaleOf(c.Args[1])
-		return dividing(fitting(quotient(max(left, right))))
+		return dividing(unlessTiny("/", fitting(quotient(max(left, right)))))
 	case "round(numeric, int)", "trunc(numeric, int)":
 		if places, isConst := c.constant(1).(datum.Int); isConst && places >= -maxScale && places <= maxScale {
 			name := map[string]string{"round": "ROUND", "trunc": "TRUNCATE"}[c.Func.Name]
@@ -151,6 +155,12 @@ func (c *call) numberTemplate() string {
 		return c.Func.Name + "(" + nest(all, each...) + ")"
 	}
 	return ""
+}
+
+// unlessTiny fails where the server's last place comes before the sixteenth digit of a product or a quotient.
+func unlessTiny(operator, template string) string {
+	least := "1e" + strconv.Itoa(datum.SignificantDigits-1-maxScale)
+	return unless("ABS(CAST($1 AS DOUBLE) "+operator+" $2) BETWEEN 1e-300 AND "+least, errTiny, template)
 }
 
 func withScale(template string, scale int) string {

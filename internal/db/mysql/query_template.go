@@ -69,10 +69,13 @@ var (
 	errArgument = datum.Errorf("A function got a value that it does not take, such as a negative length or JSON of another kind.")
 	errInexact  = datum.Errorf("This database cannot compute a function for one of its values as PostgreSQL does. " +
 		"Move it to the outermost select list.")
+	errLongKey = datum.Errorf("This database cannot sort by a text of more than %d characters. Use its start, as in left(x, 1000).",
+		sortedCharacters)
+	errTiny = datum.Errorf("This database cannot compute so small a decimal, since it keeps only %d places. Cast it to float8.", maxScale)
 
 	failures = []error{
 		datum.ErrDivisionByZero, datum.ErrOutOfRange, datum.ErrTimeRange, builtin.ErrTooLarge, builtin.ErrDomain,
-		errUnreadable, errArgument, errInexact, errPattern,
+		errUnreadable, errArgument, errInexact, errPattern, errUntrimmed, errLongKey, errTiny,
 	}
 	failedSum = regexp.MustCompile(`in '\(?` + overflow + ` \+ (?:(\d+)\)?'$|\w+\('([0-9a-f]+))`)
 )
@@ -131,6 +134,8 @@ func familyOf(of datum.Type) string {
 		return "float"
 	case of == datum.TypeTimestamptz:
 		return "timestamp"
+	case labelsOf(of) != nil:
+		return "text"
 	default:
 		return string(of)
 	}

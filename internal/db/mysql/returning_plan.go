@@ -61,9 +61,7 @@ func (p *returningPlanner) plan(schema *db.Schema) (_ *readBack, lack string) {
 			return nil, "RETURNING has no subquery"
 		}
 	}
-	if p.afterTable = targets[0].at + 1; targets[0].name.Schema != "" {
-		p.afterTable += 2
-	}
+	p.afterTable = targets[0].end()
 	p.verb, p.from = db.Verb(strings.ToUpper(p.at(p.main).Text)), p.table.SQL()
 	p.with, p.write, p.list = p.between(0, p.main), p.between(0, p.returning), p.between(p.returning+1, p.find(p.returning, ";"))
 	keys := make([]db.SQL, len(p.table.Key))
@@ -124,15 +122,7 @@ func (p *returningPlanner) assignsKey(after int) bool {
 }
 
 func (p *returningPlanner) planInsert() (lack string) {
-	names, next := p.table.ColumnNames(), p.afterTable
-	if p.is(next, "(") && !p.is(next+1, "SELECT", "WITH") {
-		var items [][2]int
-		items, next = p.items(next)
-		names = nil
-		for _, item := range items {
-			names = append(names, p.at(item[1]-1).Unquoted())
-		}
-	}
+	names, next := p.insertedNames(p.table, p.afterTable)
 	upsert := p.find(next, "UPDATE")
 	switch {
 	case upsert >= 0 && (len(p.table.Uniques) > 1 || p.assignsKey(upsert)):
@@ -154,21 +144,6 @@ func (p *returningPlanner) planInsert() (lack string) {
 	}
 	p.rows, p.tuples = db.Format("WHERE (?) IN (?)", p.key, db.Join(", ", keys...)), int64(len(keys))
 	return ""
-}
-
-// items gives the range of each item in the brackets that open at an index, and the index after them.
-func (p *returningPlanner) items(open int) (items [][2]int, next int) {
-	depth, start := 0, open+1
-	for next = open; next < len(p.tokens); next++ {
-		depth += nesting(p.tokens[next])
-		if next > start && (depth == 0 || depth == 1 && p.is(next, ",")) {
-			items, start = append(items, [2]int{start, next}), next+1
-		}
-		if depth == 0 {
-			break
-		}
-	}
-	return items, next + 1
 }
 
 // keyIn gives the key among one row's values. It is empty unless it would be the same if it were computed again.

@@ -45,6 +45,9 @@ func (t *transaction) Query(ctx context.Context, statement db.SQL, each func(db.
 }
 
 func (t *transaction) Exec(ctx context.Context, statement db.SQL, each func(db.Row) error) (int64, error) {
+	if err := t.engine.checkInputs(ctx, statement); err != nil {
+		return 0, fault.From(err)
+	}
 	if b, err := t.engine.planReturning(ctx, statement); err != nil {
 		return 0, fault.From(err)
 	} else if b != nil {

@@ -128,16 +128,6 @@ func TestMembersAreTakenOutOfEachRow(t *testing.T) {
 	})
 }
 
-func TestADocumentTooLargeToTrimIsNotShown(t *testing.T) {
-	dbtest.EachMySQL(t, func(t *testing.T, d *dbtest.Database) {
-		document := db.Raw(`CONCAT('{"k":[', REPEAT('[],', 3000000), '"hidden"]}')`)
-		if !d.Is("mariadb") {
-			t.Skip("only MariaDB trims by patterns")
-		}
-		dbtest.ExpectCell(t, d.Engine, db.Format("SELECT COALESCE(LEFT(?, 9), '{}')", d.Engine.Dialect().Without(document, nil, []string{"k"}, nil)), `"{}"`)
-	})
-}
-
 func TestPeriodsNeedNoZoneTables(t *testing.T) {
 	dbtest.EachMySQL(t, func(t *testing.T, d *dbtest.Database) {
 		for _, c := range []struct{ zone, period, at, want string }{

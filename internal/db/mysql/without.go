@@ -61,7 +61,7 @@ func withoutByPatterns(document db.SQL, names []string, paths [][]string) db.SQL
 	text := db.Format("JSON_COMPACT(?)", document)
 	// replace passes over each string at which the pattern does not match, so that it never starts inside one. The server stops
 	// quietly when a pattern reaches a limit, so the text gets a last character that only a whole pass removes. If that stays,
-	// the text is not JSON, and the result is null.
+	// the text is not JSON.
 	replace := func(pattern, with string) {
 		text = db.Format("REGEXP_REPLACE(CONCAT(?, '\x03'), ?, ?)", text,
 			bindText(pattern+"|"+jsonString+skip+`\x03\z`+defineJSON), bindText(with))
@@ -79,7 +79,8 @@ func withoutByPatterns(document db.SQL, names []string, paths [][]string) db.SQL
 		replace(`[\x01\x02]`, "")
 	}
 	replace(`,(?=})`, "")
-	return db.Format("JSON_COMPACT(?)", text)
+	return db.Format("JSON_COMPACT(COALESCE(JSON_COMPACT(?), CASE WHEN IF(ISNULL(?), 0, "+raise(errUntrimmed)+") THEN NULL END))",
+		text, document)
 }
 
 // keyPattern matches one of some member names with its colon, however its characters are escaped.

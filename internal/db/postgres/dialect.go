@@ -99,6 +99,12 @@ func (d dialect) Ranked(expression db.SQL, column *db.Column) db.SQL {
 	return d.Comparable(expression, column.Type)
 }
 
+func (dialect) Grouping(key db.SQL, _ *db.Column) db.SQL { return key }
+
+func (d dialect) Extreme(function string, expression db.SQL, column *db.Column) db.SQL {
+	return db.Format(function+"(?)", d.Ranked(expression, column))
+}
+
 func byCodePoint(expression db.SQL) db.SQL {
 	return db.Format(`CAST(? AS text) COLLATE "C"`, expression)
 }

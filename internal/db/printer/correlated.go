@@ -55,7 +55,7 @@ type grouping struct {
 func (p *printer) grouping(g grouping) db.SQL {
 	var clauses db.Builder
 	for i, key := range g.keys {
-		clauses.Raw(separator(i, " GROUP BY ")).Add(p.key(key, false))
+		clauses.Raw(separator(i, " GROUP BY ")).Add(p.key(key, false)).Add(p.digest(key))
 	}
 	if g.having != nil {
 		clauses.Raw(" HAVING ").Add(p.expr(g.having))

@@ -86,6 +86,8 @@ func (p *printer) emulatedAggregate(e *query.Aggregate) db.SQL {
 	advice := ""
 	if e.Of == datum.TypeNumeric {
 		advice = "Cast its argument to float8."
+	} else if e.Of.IsFloat() && e.Over != nil {
+		advice = "Over a moving frame, cast its argument to numeric."
 	}
 	return p.grown(p.require(p.dialect.Aggregate(e, printed), e.Func.String(), advice), printed.Args...)
 }
@@ -151,6 +153,34 @@ func (p *printer) naturalSorts(q *query.Select) []query.Sort {
 		}
 	}
 	return sorts
+}
+
+// mayBeLong reports whether an emulator may have to take care with a key, of which the engine would look at only the start.
+func (p *printer) mayBeLong(key query.Expr) bool {
+	if column, isColumn := key.(*query.Column); isColumn && p.emulator != nil {
+		scan, isScan := column.Source.Of.(*query.Scan)
+		return !isScan || scan.Table.Columns[column.Index].IsLong
+	}
+	_, isConst := key.(*query.Const)
+	return p.emulator != nil && !isConst && !query.Any(key, query.IsRandom) // which cannot be written twice
+}
+
+func (p *printer) emulatedSort(sort query.Sort, isRange bool) db.SQL {
+	key := p.key(sort.Expr, true)
+	if p.mayBeLong(sort.Expr) {
+		checked := p.require(p.emulator.Sortable(key, sort.Expr.Type()), "a sort by this text", "Compute it in a subquery.")
+		p.sortsMayFail = p.sortsMayFail || checked.Text != key.Text
+		key = p.grown(checked, key)
+	}
+	return p.emulator.Sort(key, sort, isRange)
+}
+
+// digest is what must follow a key of GROUP BY or PARTITION BY. It is empty, or starts with a comma.
+func (p *printer) digest(key query.Expr) db.SQL {
+	if !p.mayBeLong(key) {
+		return db.SQL{}
+	}
+	return p.grown(p.emulator.Digest(p.expr(key), key.Type()))
 }
 
 // hidesSortKey reports whether an output is a column that takes the name of another of the same source, by which the rows sort. In

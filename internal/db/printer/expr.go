@@ -170,8 +170,9 @@ func (p *printer) over(window *query.Window) db.SQL {
 		return db.SQL{}
 	}
 	var clause db.Builder
-	if clause.Raw(" OVER ("); len(window.PartitionBy) > 0 {
-		clause.Raw("PARTITION BY ").Add(db.Join(", ", p.keys(window.PartitionBy, false)...))
+	clause.Raw(" OVER (")
+	for i, key := range window.PartitionBy {
+		clause.Raw(separator(i, "PARTITION BY ")).Add(p.key(key, false)).Add(p.digest(key))
 	}
 	isRange := strings.HasPrefix(window.Frame, "RANGE") && strings.ContainsAny(window.Frame, "0123456789")
 	return clause.Add(p.orderBy(window.OrderBy, isRange)).Raw(" " + window.Frame + ")").SQL()

@@ -51,7 +51,7 @@ func strictName(index int) string { return columnName(index) + "_strict" }
 // scan is the subquery that stands for a table at one place, with the guard's condition inside it.
 func (p *printer) scan(source *query.Source, scan *query.Scan) db.SQL {
 	relation := p.relationOf(scan.Table)
-	fenced := scan.Fenced
+	fenced := scan.Fenced || p.sortsMayFail && scan.Table.Filtered && scan.Table.OrderTells
 	var list, order db.Builder
 	for i, column := range relation.Columns {
 		if !scan.Used[i] {

@@ -77,6 +77,8 @@ type printer struct {
 	refusal error
 	// isStrict says that the statement is recursive, where the engine turns each warning into an error, on hidden rows too.
 	isStrict bool
+	// sortsMayFail says that a key has been made Sortable. The engine may compute it before a rule's subquery.
+	sortsMayFail bool
 	// growth counts the bytes that were spent on writing things in other ways.
 	growth    int
 	fullJoins map[*query.Source]*fullJoin
@@ -145,7 +147,7 @@ func (p *printer) selectFrom(q *query.Select, use purpose) db.SQL {
 		tail.Raw(" WHERE ").Add(p.condition(q.Where))
 	}
 	for i, key := range q.GroupBy {
-		tail.Raw(separator(i, " GROUP BY ")).Raw(strconv.Itoa(key + 1))
+		tail.Raw(separator(i, " GROUP BY ")).Raw(strconv.Itoa(key + 1)).Add(p.digest(q.Outputs[key]))
 	}
 	tail.Add(p.grouping(grouping)).Add(p.sortRows(q))
 	if q.Limit != nil {
@@ -208,7 +210,7 @@ func (p *printer) orderBy(sorts []query.Sort, isRange bool) db.SQL {
 	for i, sort := range sorts {
 		list.Raw(separator(i, " ORDER BY "))
 		if p.emulator != nil {
-			list.Add(p.emulator.Sort(p.key(sort.Expr, true), sort, isRange))
+			list.Add(p.emulatedSort(sort, isRange))
 			continue
 		}
 		if list.Add(p.key(sort.Expr, true)); sort.Descending {

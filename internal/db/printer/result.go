@@ -68,6 +68,9 @@ func (p *printer) computation(e query.Expr, selected *[]query.Expr) computation 
 	case *query.Const:
 		return func(db.Row) (datum.Value, error) { return e.Value, nil }
 	case *query.Form:
+		if e.Op.Orders() && e.Args[0].Type().IsEnum() { // only the engine knows the order of its labels
+			break
+		}
 		args := operands()
 		return func(row db.Row) (datum.Value, error) {
 			return e.Eval(func(i int) (datum.Value, error) { return args[i](row) })

@@ -105,6 +105,12 @@ func (d dialect) Ranked(expression db.SQL, column *db.Column) db.SQL {
 	return db.Format("(?) COLLATE BINARY", expression)
 }
 
+func (dialect) Grouping(key db.SQL, _ *db.Column) db.SQL { return key }
+
+func (d dialect) Extreme(function string, expression db.SQL, column *db.Column) db.SQL {
+	return db.Format(function+"(?)", d.Ranked(expression, column))
+}
+
 func (d dialect) In(expression db.SQL, of value.Type, items value.List) db.SQL {
 	item := db.Raw("value")
 	if of.Kind == value.KindBytes {

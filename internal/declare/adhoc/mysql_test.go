@@ -1,6 +1,7 @@
 package adhoc_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -25,15 +26,20 @@ func TestMySQLsOwnTypesAndCollations(t *testing.T) {
 		for query, row := range map[string]string{
 			"SELECT * FROM shirts WHERE code = 'ada'": `{"id":1,"stock":0,"code":"ada","size":"small","made":"2026-01-02","sold":true,` +
 				`"kept":true,"season":2026,"weight":0.1,"opens":"09:30:00.5"}`,
-			"SELECT count(DISTINCT code), min(size), max(id) FROM shirts":      `{"count":3,"min":"large","max":"18446744073709551615"}`,
+			"SELECT count(DISTINCT code), min(size), max(id) FROM shirts":      `{"count":3,"min":"small","max":"18446744073709551615"}`,
 			"SELECT count(*) FROM (SELECT code FROM shirts GROUP BY 1) s":      `{"count":3}`,
 			"SELECT count(*) FROM shirts a JOIN shirts b USING (code)":         `{"count":3}`,
 			"SELECT count(*) FROM shirts WHERE code IN ('日本', 'ADA')":          `{"count":0}`,
 			"SELECT count(*) FROM shirts WHERE code = '日本' OR code LIKE 'Ada'": `{"count":0}`,
 			"SELECT count(*) FROM shirts WHERE stock - 2 < 0":                  `{"count":2}`,
-			"SELECT count(*) FROM shirts WHERE season = 99":                    `{"count":0}`,
-			"SELECT count(*) FROM shirts WHERE made < '2026-01-03'":            `{"count":1}`,
-			"SELECT count(made) a, count(sold) b, count(opens) c FROM shirts":  `{"a":2,"b":2,"c":1}`,
+			"SELECT size FROM shirts ORDER BY size LIMIT 1":                    `{"size":"small"}`,
+			"SELECT id FROM shirts WHERE size > 'small' AND size LIKE 'l%'":    `{"id":2}`,
+			"SELECT CASE WHEN max(size) > 'small' THEN 1.5 END a FROM shirts":  `{"a":"1.5"}`,
+			"SELECT array_agg(size ORDER BY size) a, jsonb_agg(size ORDER BY size DESC) b, " +
+				"string_agg(size, '' ORDER BY size) c FROM shirts": `{"a":["small","large",null],"b":[null,"large","small"],"c":"smalllarge"}`,
+			"SELECT count(*) FROM shirts WHERE season = 99":                   `{"count":0}`,
+			"SELECT count(*) FROM shirts WHERE made < '2026-01-03'":           `{"count":1}`,
+			"SELECT count(made) a, count(sold) b, count(opens) c FROM shirts": `{"a":2,"b":2,"c":1}`,
 		} {
 			ann.Expect("query", sql(query), `{"rows":[`+row+`],"rowCount":1}`)
 		}
@@ -43,10 +49,21 @@ func TestMySQLsOwnTypesAndCollations(t *testing.T) {
 			"SELECT 1 FROM shirts WHERE 1 / stock = 1":  "divides by zero",
 			"SELECT 1 FROM shirts WHERE code::int = 0":  "cannot be cast",
 			"SELECT 1 FROM shirts WHERE md5(code) = ''": "cannot compute md5(text)",
+			"SELECT 1 FROM shirts WHERE size = 'Small'": "not a value of this enum",
+
+			"SELECT 1 FROM shirts WHERE stock * 1e-20 * 1e-20 > 0": "so small a decimal",
+			"SELECT 1 FROM shirts WHERE stock / 7e20 > 0":          "so small a decimal",
 
 			"SELECT 1 FROM shirts WHERE 0 < " + nest("stock", "1.5 / (%s)", 12): "This database cannot",
 		} {
 			expect.Contains(t, ann.Refused(fault.InvalidArguments, "query", sql(query)), want)
+		}
+		const moving = "SELECT sum(%s) OVER (ORDER BY id ROWS 1 PRECEDING) FROM shirts"
+		expect.Contains(t, ann.Call("query", sql(fmt.Sprintf(moving, "weight::numeric"))), `"2.1`)
+		if answer, _ := ann.Try("query", sql(fmt.Sprintf(moving, "weight"))); d.Is("mariadb") {
+			expect.Contains(t, answer, "cast its argument to numeric")
+		} else {
+			expect.Contains(t, answer, `"sum":2.1`)
 		}
 	})
 }
@@ -69,7 +86,7 @@ func TestMySQLCutsNoDecimalOfAWideColumn(t *testing.T) {
 			"SELECT sum(floor(n)) FROM coins":    "out of range",
 			"SELECT max(n::text) FROM coins":     "This database cannot compute",
 			"SELECT sum(round(n, 2)) FROM coins": "out of range",
-			"SELECT sum(n / 1e20) FROM coins":    "out of range",
+			"SELECT sum(n / 1e9) FROM coins":     "out of range",
 			"SELECT avg(n) FROM coins":           "out of range",
 
 			"WITH RECURSIVE r(n) AS (SELECT n FROM coins UNION SELECT n FROM r) SELECT max(n) FROM r": "out of range",

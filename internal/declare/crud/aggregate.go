@@ -184,7 +184,7 @@ func (s *aggregation) addGroup(group string) error {
 		s.relation = s.relation.SortingLate() // a date may be past the range of a timestamp
 	}
 	made.sql = s.take(key)
-	s.groups = append(s.groups, made.sql)
+	s.groups = append(s.groups, s.dialect.Grouping(made.sql, made.column))
 	return s.add(group, made)
 }
 
@@ -235,8 +235,7 @@ func (s *aggregation) measure(function string, f field) outputColumn {
 	case function == "avg" && isNumber:
 		return outputColumn{sql: s.dialect.Average(s.take(f.SQL), f.Type), column: computed}
 	case (function == "min" || function == "max") && (isNumber || kind.IsTime() || kind == value.KindText || f.Type.Labels != nil):
-		extreme := db.Format("?(?)", db.Raw(function), s.dialect.Ranked(s.take(f.SQL), f.Column.Column))
-		return outputColumn{sql: extreme, of: f.Type, column: f.Column.Column}
+		return outputColumn{sql: s.dialect.Extreme(function, s.take(f.SQL), f.Column.Column), of: f.Type, column: f.Column.Column}
 	default:
 		return outputColumn{}
 	}

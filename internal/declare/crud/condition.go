@@ -47,7 +47,7 @@ func (t *table) checkIf(ctx context.Context, call *action.Call, method guard.Met
 	widened, byAnyField := *t, *t.Model
 	widened.Model, byAnyField.QueryFields = &byAnyField, t.Columns
 	var problems faults
-	row := t.Guard.Lookup(call.Caller, method, key).Shielding(t.Guard.Fallible)
+	row := t.Guard.Lookup(call.Caller, method, key).Shielded()
 	matching := widened.filtered(call.Caller, row, withEmptyAsValue(condition), &problems)
 	if problems != nil {
 		return problems.renamed(filterArgument.Name, name).err()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tranquil/tranquil/internal/authz/predicate"
 	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/fault"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -16,6 +17,8 @@ type sortKey struct {
 	sql        db.SQL
 	of         value.Type
 	descending bool
+	// sortedBytes is that of its column.
+	sortedBytes int
 }
 
 // keyset ends before the first term that the caller may not see, or whose value is no scalar.
@@ -25,7 +28,8 @@ func (o order) keyset() keyset {
 		if term.name == "" || term.Composite || (field{Column: &term.Column}).holdsItems() || len(keys) == maxCursorKeys {
 			break
 		}
-		keys = append(keys, sortKey{o.dialect.SortKey(term.SQL, term.Column.Column, term.descending), term.Type, term.descending})
+		key := o.dialect.SortKey(term.SQL, term.Column.Column, term.descending)
+		keys = append(keys, sortKey{key, term.Type, term.descending, term.SortedBytes})
 	}
 	return keys
 }
@@ -37,6 +41,33 @@ func (keys keyset) read(row db.Row) value.List {
 		values[i] = row.Value(first + i)
 	}
 	return values
+}
+
+// checkingOrder wraps a callback, so that it fails at neighbours that differ, if at all, only past what the engine's sort looks at.
+func (keys keyset) checkingOrder(each func(db.Row) error) func(db.Row) error {
+	if !slices.ContainsFunc(keys, func(k sortKey) bool { return k.sortedBytes > 0 }) {
+		return each
+	}
+	previous := make([]string, len(keys))
+	return func(row db.Row) error {
+		isTied := true
+		for i, v := range keys.read(row) {
+			start, most := value.String(v), keys[i].sortedBytes
+			if data, isBytes := v.(value.Bytes); isBytes {
+				start = string(data)
+			}
+			isCut := most > 0 && len(start) >= most
+			if isCut {
+				start = start[:most]
+			}
+			if isTied = isTied && start == previous[i]; isTied && isCut {
+				return fault.New(fault.TooLarge,
+					"The database cannot sort values whose first %d KiB are the same. Sort by another field.", most>>10)
+			}
+			previous[i] = start
+		}
+		return each(row)
+	}
 }
 
 func (k sortKey) compare(operator predicate.Operator, v value.Value) predicate.Predicate {

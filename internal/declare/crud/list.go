@@ -180,7 +180,7 @@ func (l *listing) fill(ctx context.Context, snapshot db.Reader, p *page) error {
 	}
 	offset := l.offset()
 	for _, within := range l.keyset.ranges(l.after) {
-		if err := snapshot.Query(ctx, l.statement(l.relation.Narrowed(within), offset), add); err != nil {
+		if err := snapshot.Query(ctx, l.statement(l.relation.Narrowed(within), offset), l.keyset.checkingOrder(add)); err != nil {
 			return err
 		}
 		if offset = 0; following != nil || p.isOverBudget() {

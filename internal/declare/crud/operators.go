@@ -130,6 +130,9 @@ func (c comparison) ordering(operator predicate.Operator, sent value.Value) (pre
 	if number := c.numberIn(v); number != nil { // numbers rank below all text
 		bound = db.Format("CASE WHEN (?) < '' THEN ? ELSE ? END", c.SQL, c.bound(number), bound)
 	}
+	if column := c.Column.Column; c.Type.Labels != nil { // which sort by their places
+		return predicate.Compare(c.dialect.SortKey(c.SQL, column, false), operator, c.dialect.SortKey(bound, column, false)), err
+	}
 	return predicate.Compare(c.dialect.Ranked(c.SQL, c.Column.Column), operator, bound), err
 }
 

@@ -32,6 +32,7 @@ type Statement struct {
 	template *twoway.Template
 	writes   bool
 	asApp    bool
+	mayWarn  bool
 	observer twoway.BranchObserver
 	// trustedCalls names the entries of trustedFunctions on which it relies.
 	trustedCalls []string
@@ -51,10 +52,11 @@ func (s *Statement) SQL(names expr.Env, who *caller.Caller) (db.SQL, error) {
 		names = observed{names, s.observer}
 	}
 	sql, err := s.template.Render(names)
-	if err != nil || !s.isGuarded() {
-		return sql, err
+	if err == nil && s.isGuarded() {
+		sql, err = s.Shadow.Apply(sql, who)
 	}
-	return s.Shadow.Apply(sql, who)
+	sql.MayWarn = s.mayWarn
+	return sql, err
 }
 
 // Recorder is a transaction that takes each Exec for the author's statement.

@@ -1,6 +1,7 @@
 package twoway
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -97,4 +98,30 @@ func (p *parser) presenceOf(node expr.Node) presence {
 		return always
 	}
 	return unsure
+}
+
+func (p *parser) inputOf(node expr.Node) string {
+	switch n := node.(type) {
+	case *expr.Embedded:
+		return p.inputOf(definitionOf(n))
+	case *expr.Name:
+		if enclosing := p.loopOf(n.Name); enclosing != nil && enclosing.over != nil {
+			return enclosing.over.input
+		}
+	case *expr.Member:
+		if root, isName := n.Of.(*expr.Name); isName && p.keyOfName(root.Name) == "params" {
+			return n.Name
+		} else if whole := p.inputOf(n.Of); whole != "" {
+			return whole + "." + n.Name
+		}
+	case *expr.Index:
+		return p.inputOf(n.Of)
+	case *expr.Binary:
+		if n.Op == expr.Coalesce {
+			return cmp.Or(p.inputOf(n.Left), p.inputOf(n.Right))
+		}
+	case *expr.Conditional:
+		return cmp.Or(p.inputOf(n.Then), p.inputOf(n.Else))
+	}
+	return ""
 }

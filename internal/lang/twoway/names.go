@@ -49,7 +49,7 @@ func (p *parser) compile(root expr.Node, source lint.Text, findings *lint.Findin
 	if findings == p.findings { // not when part compiles a subexpression again
 		p.expressions = append(p.expressions, compiled)
 	}
-	return &operand{Expr: compiled, key: p.keyOf(root), presence: p.presenceOf(root)}
+	return &operand{Expr: compiled, key: p.keyOf(root), presence: p.presenceOf(root), input: p.inputOf(root)}
 }
 
 func (p *parser) inputs() value.Type {

@@ -30,7 +30,7 @@ func (t *Template) Render(env expr.Env) (db.SQL, error) {
 			if err != nil {
 				return db.SQL{}, err
 			}
-			args[i] = argument(v, b.value.Type())
+			args[i] = b.value.argument(v, env)
 		}
 		return db.SQL{Text: t.fixed, Args: args}, nil
 	}
@@ -58,6 +58,18 @@ func argument(v value.Value, declared value.Type) db.Arg {
 	return db.Arg{Value: v, Type: kind.Type()}
 }
 
+// argument binds the operand's value. The present time is no input, even where it stands in for one.
+func (o *operand) argument(v value.Value, env expr.Env) db.Arg {
+	arg := argument(v, o.Type())
+	arg.Input = o.input
+	if at, isTime := v.(value.Time); isTime && o.input != "" {
+		if now, isKnown := env.Lookup("now").(value.Time); isKnown && at.At.Equal(now.At) {
+			arg.Input = ""
+		}
+	}
+	return arg
+}
+
 func bound(v value.Value, declared value.Type) db.SQL {
 	return db.SQL{Text: lex.Mark, Args: []db.Arg{argument(v, declared)}}
 }
@@ -81,7 +93,7 @@ func (n *text) render(out *db.Builder, _ expr.Env, _ BranchObserver) error {
 
 func (n *bind) render(out *db.Builder, env expr.Env, _ BranchObserver) error {
 	v, err := n.value.Eval(env)
-	out.Add(bound(v, n.value.Type()))
+	out.Add(db.SQL{Text: lex.Mark, Args: []db.Arg{n.value.argument(v, env)}})
 	return err
 }
 

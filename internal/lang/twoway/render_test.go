@@ -158,7 +158,7 @@ func TestRenderRefuses(t *testing.T) {
 
 func TestNullsKeepTheirTypes(t *testing.T) {
 	got, err := mustParse(t, "SELECT /* id */ 1, /* name */ ''", postgresSyntax).Render(with(t, `{}`))
-	if diff := cmp.Diff([]db.Arg{{Type: integer}, {Type: text}}, got.Args); err != nil || diff != "" {
+	if diff := cmp.Diff([]db.Arg{{Type: integer, Input: "id"}, {Type: text, Input: "name"}}, got.Args); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 }

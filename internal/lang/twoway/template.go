@@ -139,6 +139,8 @@ type operand struct {
 	// key is the same for operands that must have the same value.
 	key      string
 	presence presence
+	// input names the caller's argument that it passes on unchanged. It is empty for any other expression.
+	input string
 }
 
 // presence is what is known at load of whether a value can be null.

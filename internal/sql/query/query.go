@@ -170,6 +170,8 @@ type TableColumn struct {
 	Scale int
 	// IsWide says that a numeric may have more digits than the engine keeps when it rounds or divides.
 	IsWide bool
+	// IsLong says that a value may be longer than the part of it by which the engine sorts.
+	IsLong bool
 	// MayFail says that just reading the column can fail on a row, as where the database computes it.
 	MayFail bool
 }
