@@ -47,8 +47,8 @@ type engine struct {
 // Share returns the engine with turns for each party. A statement whose context names none runs at once.
 func Share(e db.Engine) db.Engine {
 	all := e.Readers()
-	most := max(all-max(all/4, 1), 1)
-	return &engine{Engine: e, callers: newQueues(max(all/8, 1), most), groups: newQueues(max(all/4, 1), most)}
+	least, most := max(all/16, 1), max(all-max(all/4, 1), 1)
+	return &engine{Engine: e, callers: newQueues(least, max(all/8, 1), most), groups: newQueues(least, max(all/4, 1), most)}
 }
 
 func (e *engine) Query(ctx context.Context, statement db.SQL, each func(db.Row) error) error {

@@ -75,6 +75,46 @@ func TestOnlyASlowPartyInCompanyIsHeldBack(t *testing.T) {
 	}
 }
 
+func TestAFloodInCompanyRunsOneCallAtATime(t *testing.T) {
+	for name, c := range map[string]struct {
+		party fair.Party
+		calls int
+		// first and later are how many run at once, and when those have ended.
+		first, later int32
+	}{
+		"a busy caller":     {fair.Party{Caller: "ada"}, 18, 2, 2},
+		"a flooding caller": {fair.Party{Caller: "ada"}, 19, 2, 1},
+		"a busy tenant":     {fair.Party{Group: "acme"}, 20, 4, 4},
+		"a flooding tenant": {fair.Party{Group: "acme"}, 200, 4, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				engine, other := fair.Share(sixteen{}), fair.For(t.Context(), fair.Party{Group: "globex", Caller: "ben"})
+				expect.NoError(t, engine.Read(other, func(db.Reader) error { return nil }))
+				var running atomic.Int32
+				var calls sync.WaitGroup
+				for range c.calls {
+					calls.Go(func() {
+						_ = engine.Read(fair.For(t.Context(), c.party), func(db.Reader) error { // a flood is refused in part
+							running.Add(1)
+							defer running.Add(-1)
+							time.Sleep(time.Second / 2)
+							return nil
+						})
+					})
+				}
+				time.Sleep(time.Second / 4)
+				expect.Equal(t, running.Load(), c.first)
+				for range 4 {
+					time.Sleep(time.Second / 2)
+					expect.Equal(t, running.Load(), c.later)
+				}
+				calls.Wait()
+			})
+		})
+	}
+}
+
 func TestACallNeverWaitsForItself(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		engine, reached := fair.Share(sixteen{}), 0

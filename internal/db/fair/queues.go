@@ -26,9 +26,10 @@ var errFlood = &fault.Error{
 	Code: fault.RateLimited, Message: "Too many of your calls are under way. Wait for them, and send fewer at a time.", RetryAfter: 1,
 }
 
-// queues gives each party turns. A party runs up to wide at a time while it is alone or has proved quick, and else up to narrow.
+// queues gives each party turns. A party runs up to wide at a time while it is alone or has proved quick, and else up to narrow,
+// or up to least if it floods.
 type queues struct {
-	narrow, wide int
+	least, narrow, wide int
 
 	mu sync.Mutex
 	// parties holds those with a call that runs or waits.
@@ -44,10 +45,12 @@ type party struct {
 	waiting []chan struct{}
 	// usual is a moving average of how long its turns take. It is 0 until one has ended.
 	usual time.Duration
+	// isFlooding is set once more than shortQueue calls wait, and until none does.
+	isFlooding bool
 }
 
-func newQueues(narrow, wide int) *queues {
-	return &queues{narrow: narrow, wide: wide, parties: map[string]*party{}}
+func newQueues(least, narrow, wide int) *queues {
+	return &queues{least: least, narrow: narrow, wide: wide, parties: map[string]*party{}}
 }
 
 func (q *queues) inTurn(ctx context.Context, name string, run func() error) error {
@@ -78,7 +81,9 @@ func (q *queues) join(name string, now time.Time) (p *party, turn chan struct{},
 		p = &party{name: name}
 		q.parties[name] = p
 	}
-	if ahead = len(p.waiting); ahead == 0 && p.running < q.shareOf(p, now) {
+	ahead = len(p.waiting)
+	p.isFlooding = ahead >= shortQueue || ahead > 0 && p.isFlooding
+	if ahead == 0 && p.running < q.shareOf(p, now) {
 		p.running++
 		return p, nil, 0
 	}
@@ -88,10 +93,14 @@ func (q *queues) join(name string, now time.Time) (p *party, turn chan struct{},
 }
 
 func (q *queues) shareOf(p *party, now time.Time) int {
-	if q.isHeldBack(p, now) {
+	switch {
+	case !q.isHeldBack(p, now):
+		return q.wide
+	case p.isFlooding:
+		return q.least
+	default:
 		return q.narrow
 	}
-	return q.wide
 }
 
 func (q *queues) isHeldBack(p *party, now time.Time) bool {
