@@ -32,6 +32,9 @@ type Dialect interface {
 	// Fence is a clause that ends a subquery and makes it an optimization fence: the planner cannot move an outer
 	// condition into it, where that would run on rows that the subquery filters out.
 	Fence() SQL
+	// Seldom is a condition on an expression that the planner expects about one row in 25 to pass, whatever the statistics. It is
+	// empty if the planner needs no help to start from a selective test.
+	Seldom(expression SQL) SQL
 	// Comparable converts an expression to a form that compares and sorts correctly, however its values are stored.
 	// Apply it to both sides. It keeps indexes usable where it can.
 	Comparable(expression SQL, of value.Type) SQL

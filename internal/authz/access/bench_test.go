@@ -36,6 +36,8 @@ func BenchmarkPage(b *testing.B) {
 			byHand  db.SQL
 		}{
 			{"clerk", db.Format("c.store_id IN ?", among("store:clerk", "clerk"))},
+			{"late", db.Format("c.store_id IN ?", among("store:clerk", "late"))},
+			{"wide", db.Format("c.store_id IN ?", among("store:clerk", "wide"))},
 			{"viewer", db.Format("c.id IN ? AND c.store_id IN ?", among("customer:viewer", "viewer"), among("store:member", "viewer"))},
 			{"mixed", db.Format("p.id IN (SELECT id FROM purchase WHERE id IN ? UNION ALL SELECT id FROM purchase "+
 				"WHERE customer_id IN ?) AND c.store_id IN ?",
@@ -73,7 +75,8 @@ func pageOf(b *testing.B, d *dbtest.Database, query db.SQL) (page []byte) {
 	return page
 }
 
-// fillShop makes ten purchases and a grant for each customer, and a store for each hundred customers.
+// fillShop makes ten purchases and a grant for each customer, and a store for each hundred customers. The rows of a store
+// are spread evenly, except for those of three further stores, which come last.
 func fillShop(b *testing.B, d *dbtest.Database, rows int) *access.Model {
 	b.Helper()
 	migrate(b, d)
@@ -82,12 +85,18 @@ func fillShop(b *testing.B, d *dbtest.Database, rows int) *access.Model {
 		return fmt.Sprintf("WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d) INSERT INTO %s "+
 			"SELECT %s FROM n;\n", count, table, columns)
 	}
-	d.Script(shopTables + insert(stores, "store", "i") +
+	d.Script(shopTables + insert(stores+3, "store", "i") +
 		insert(customers, "customer", fmt.Sprintf("i, 1 + (i - 1) %% %d, CASE WHEN i %% 97 = 0 THEN 'vip' END", stores)) +
 		insert(rows, "purchase", fmt.Sprintf("i, 1 + (i - 1) %% %d, 'N-' || i", customers)) +
+		insert(300, "customer", fmt.Sprintf("%d + i, %d + i %% 3, NULL", customers, stores+1)) +
+		insert(3000, "purchase", fmt.Sprintf("%d + i, %d + i %% 300, 'L-' || i", rows, customers+1)) +
 		insert(customers, "tranquil_grants", "'user:u' || (i / 4), 'customer:viewer', CAST(i AS TEXT), 'customer', 0, NULL") + "ANALYZE")
 	m := mustLoad(b, d, strings.Replace(shopAccess, ", maxDuration: 1h", "", 1))
+	for i := 1; i <= min(90, stores); i++ {
+		give(b, m, "user:wide", "store:clerk", strconv.Itoa(i))
+	}
 	for i := 1; i <= min(3, stores); i++ {
+		give(b, m, "user:late", "store:clerk", strconv.Itoa(stores+i))
 		key := strconv.Itoa(i)
 		give(b, m, "user:clerk", "store:clerk", key)
 		for _, principal := range []string{"user:viewer", "user:mixed"} {

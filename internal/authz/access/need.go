@@ -96,6 +96,16 @@ func (n need) on(r *Resource, key db.SQL) predicate.Predicate {
 	return holds.And(n.model.among(exact, value.KindText.Type(), at.keys).Or(n.inTable(at, exact, true)))
 }
 
+// onColumn is on for a column of a row. In a scan, the plan is to start from the objects that are listed.
+func (n need) onColumn(r *Resource, row rule.Row, name string) predicate.Predicate {
+	column := row.Column(name)
+	holds := n.on(r, column)
+	if !row.IsScanned() || len(n.at(r).roles) > 0 {
+		return holds
+	}
+	return predicate.Leading(n.model.dialect, column, holds)
+}
+
 // among tests a key against a list. It binds a few keys one by one, because a planner that knows their number can reuse its
 // plan, whereas it plans a bound list anew for each call.
 func (m *Model) among(key db.SQL, keyType value.Type, keys value.List) predicate.Predicate {
@@ -145,7 +155,7 @@ func (n need) here(r *Resource, row rule.Row) predicate.Predicate {
 	if r.Key == nil {
 		return predicate.If(n.root)
 	}
-	return n.on(r, row.Column(r.Key.Name))
+	return n.onColumn(r, row, r.Key.Name)
 }
 
 // above holds where the need is met on an ancestor of a row.
@@ -154,7 +164,7 @@ func (n need) above(r *Resource, row rule.Row) predicate.Predicate {
 	case !n.isHeldAbove(r):
 		return predicate.Deny()
 	case r.holdsParentKey() && !n.isHeldAbove(r.Parent):
-		return n.on(r.Parent, row.Column(r.up.Columns[0]))
+		return n.onColumn(r.Parent, row, r.up.Columns[0])
 	default:
 		return row.Through(r.up, func(parent rule.Row) predicate.Predicate { return n.met(r.Parent, parent) })
 	}

@@ -69,6 +69,11 @@ type (
 		isNode
 		test Predicate
 	}
+	leading struct {
+		isNode
+		test   Predicate
+		seldom db.SQL
+	}
 	opaque struct {
 		isNode
 		condition            db.SQL
@@ -127,6 +132,19 @@ func OverSubquery(test Predicate) Predicate {
 		return test
 	}
 	return Predicate{&overSubquery{test: test}}
+}
+
+// Leading is a test of a column from which the plan should start, unless much of the table passes it. For ORDER BY with LIMIT, a
+// planner would rather walk the order's index, as if the rows that pass were spread evenly. If they come last, it reads them all.
+//
+// The SQL is "test AND (seldom OR test)", which means the same as test. The planner takes the two terms to be independent, and so
+// expects up to 25 times too few rows where few pass, and about the right number where most do.
+func Leading(dialect db.Dialect, column db.SQL, test Predicate) Predicate {
+	seldom := dialect.Seldom(column)
+	if seldom.IsEmpty() || test.isConstant() {
+		return test
+	}
+	return Predicate{&leading{test: test, seldom: seldom}}
 }
 
 // Opaque is a condition that is already SQL, such as an author's. It must bind more tightly than AND.

@@ -151,6 +151,8 @@ func (p Predicate) CanFail() bool {
 		return n.operand.CanFail()
 	case *overSubquery:
 		return n.test.CanFail()
+	case *leading:
+		return n.test.CanFail()
 	case *exists:
 		return n.where.CanFail()
 	case *inSelect:
@@ -207,6 +209,8 @@ func (p Predicate) HasSubquery() bool {
 		return n.operand.HasSubquery()
 	case *isFalse:
 		return n.operand.HasSubquery()
+	case *leading:
+		return n.test.HasSubquery()
 	case *in:
 		return n.dialect.Tolerance().ListsAreSubqueries
 	case *opaque:

@@ -131,6 +131,11 @@ func (w *printer) predicate(p Predicate) *printer {
 		return w.raw(")")
 	case *overSubquery:
 		return w.predicate(n.test)
+	case *leading:
+		if w.explains {
+			return w.predicate(n.test)
+		}
+		return w.raw("(").predicate(n.test).raw(" AND (").sql(n.seldom).raw(" OR ").predicate(n.test).raw("))")
 	case *opaque:
 		return w.sql(n.condition)
 	default:

@@ -73,3 +73,5 @@ func failsToConvert(bound value.Value, column *db.Column) bool {
 
 // Fence is a LIMIT, which keeps a subquery from being merged, and outer conditions from being pushed into it.
 func (dialect) Fence() db.SQL { return db.Raw(" LIMIT 18446744073709551615") }
+
+func (dialect) Seldom(db.SQL) db.SQL { return db.SQL{} }

@@ -56,6 +56,11 @@ func (dialect) Null(column *db.Column) db.SQL { return cast(db.Raw("NULL"), colu
 
 func (dialect) Fence() db.SQL { return db.Raw(" OFFSET 0") }
 
+// Seldom always holds. The planner has no statistics for a function's result, and so takes each item to match one row in 200.
+func (dialect) Seldom(expression db.SQL) db.SQL {
+	return db.Format("pg_catalog.num_nulls(?) IN (0, 1, 2, 3, 4, 5, 6, 7)", expression)
+}
+
 func (dialect) Comparable(expression db.SQL, of value.Type) db.SQL {
 	if holdsJSON(of) {
 		return asJSONB(expression, of)

@@ -50,6 +50,8 @@ func (dialect) Null(column *db.Column) db.SQL {
 // Fence works because SQLite neither flattens a subquery that has an OFFSET nor pushes a condition past a LIMIT.
 func (dialect) Fence() db.SQL { return db.Raw(" LIMIT -1 OFFSET 0") }
 
+func (dialect) Seldom(db.SQL) db.SQL { return db.SQL{} }
+
 func (dialect) Comparable(expression db.SQL, of value.Type) db.SQL {
 	switch {
 	case of.Kind == value.KindBool:
