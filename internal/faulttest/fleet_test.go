@@ -49,8 +49,6 @@ type fleet struct {
 	client    *http.Client
 	// goroutines gets, as a replica ends, the number of those that it listed.
 	goroutines []chan int
-	// spare is how many bytes a replica may hold past the usual limit.
-	spare int
 }
 
 func newFleet(t *testing.T, app, databaseURL string, replicas int, env ...string) *fleet {

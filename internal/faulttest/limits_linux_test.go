@@ -46,7 +46,7 @@ func (f *fleet) expectModest(after string) {
 	_, peak, _ := strings.Cut(string(status), "VmHWM:")
 	_, err = fmt.Sscan(peak, &kilobytes)
 	must(f.t, err)
-	if f.t.Logf("%d MiB after %s", kilobytes>>10, after); kilobytes<<10 > maxResident+f.spare {
+	if f.t.Logf("%d MiB after %s", kilobytes>>10, after); kilobytes<<10 > maxResident {
 		f.t.Fatal("that is too much")
 	}
 }
@@ -162,19 +162,23 @@ func TestStalledClientsHoldBoundedMemory(t *testing.T) {
 			INSERT INTO notes (body) WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 49)
 			SELECT '` + strings.Repeat("long", 80_000) + "' FROM n")
 		f := newFleet(t, "testdata/limits", d.URL, 1)
-		if d.Is("mysql") { // its driver reads each long row into a new buffer, so the heap grows until it is collected
-			f.spare = 64 << 20
-		}
 		token := f.run("token --sub ann")
+		page := "GET /notes HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer " + token + "\r\n\r\n"
+		enlarge := "DELETE FROM notes WHERE id > 2; UPDATE notes SET body = " +
+			d.Except("repeat(body, 47)", "sqlite", "replace(hex(zeroblob(47)), '00', body)") + " WHERE id = 2"
 		for _, c := range []struct {
-			name, sent string
-			clients    int
+			name, before, sent string
+			clients, rows      int
 		}{
-			{"unfinished bodies", post + "Content-Length: 1048000\r\n\r\n" + filler, 400},
-			{"unfinished chunks", post + "Transfer-Encoding: chunked\r\n\r\nfffff\r\n" + filler, 400},
-			{"unfinished headers", post + lines, 400},
-			{"unread pages", "GET /notes HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer " + token + "\r\n\r\n", 40},
+			{"unfinished bodies", "", post + "Content-Length: 1048000\r\n\r\n" + filler, 400, 50},
+			{"unfinished chunks", "", post + "Transfer-Encoding: chunked\r\n\r\nfffff\r\n" + filler, 400, 50},
+			{"unfinished headers", "", post + lines, 400, 50},
+			{"unread pages", "", page, 40, 50},
+			{"unread rows of 15 MB", enlarge, page, 40, 2},
 		} {
+			if c.before != "" {
+				d.Script(c.before)
+			}
 			f.killAndStart(0)
 			var open []net.Conn
 			for range c.clients {
@@ -184,7 +188,7 @@ func TestStalledClientsHoldBoundedMemory(t *testing.T) {
 				_, _ = io.WriteString(conn, c.sent) // the server need not take it all
 			}
 			holds(t, f.ask(http.MethodGet, f.url(0)+"/notes/1", token, ""), "short")
-			holds(t, f.ask(http.MethodGet, f.url(0)+"/notes", token, ""), `"total":50}`)
+			holds(t, f.ask(http.MethodGet, f.url(0)+"/notes", token, ""), fmt.Sprintf(`"total":%d}`, c.rows))
 			holds(t, f.ask(http.MethodPost, f.url(0)+"/mcp", token, toolCall("notes_list", `{"id":1}`)+filler), "short")
 			f.expectModest(c.name)
 			for _, conn := range open {

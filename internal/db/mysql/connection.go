@@ -33,7 +33,7 @@ type driverConn interface {
 type session struct {
 	driverConn
 	// socket is closed to end a call that the server does not answer.
-	socket net.Conn
+	socket intake
 	// options is the driver's own configuration of this connection.
 	options *sqldriver.Config
 	server  server
@@ -68,8 +68,8 @@ func (c config) dial(ctx context.Context, database string) (*session, error) {
 	s, options := &session{}, c.Clone()
 	options.DBName = database
 	options.DialFunc = func(ctx context.Context, network, address string) (_ net.Conn, err error) {
-		s.socket, err = new(net.Dialer).DialContext(ctx, network, address)
-		return s.socket, err
+		s.socket.Conn, err = new(net.Dialer).DialContext(ctx, network, address)
+		return &s.socket, err
 	}
 	keepOptions := sqldriver.BeforeConnect(func(_ context.Context, own *sqldriver.Config) error {
 		s.options = own

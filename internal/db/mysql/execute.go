@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
@@ -8,7 +9,6 @@ import (
 	"time"
 
 	"github.com/tranquil/tranquil/internal/db"
-	"github.com/tranquil/tranquil/internal/db/remote"
 	"github.com/tranquil/tranquil/internal/sql/lex"
 )
 
@@ -115,20 +115,20 @@ func (c *connection) execute(ctx context.Context, r *request) (err error) {
 	case p.command.writes && !r.writes:
 		return errNotQuery
 	case !r.MayWarn:
-		return c.run(p, args, r)
+		return c.run(ctx, p, args, r)
 	}
 	if err := c.forgetWarnings(p); err != nil {
 		return err
 	}
-	if err := c.run(p, args, r); err != nil {
+	if err := c.run(ctx, p, args, r); err != nil {
 		return err
 	}
 	return c.lostValue()
 }
 
-func (c *connection) run(p *prepared, args []driver.NamedValue, r *request) error {
+func (c *connection) run(ctx context.Context, p *prepared, args []driver.NamedValue, r *request) error {
 	if p.command.hasRows {
-		return c.query(p, args, r)
+		return c.query(ctx, p, args, r)
 	}
 	outcome, err := p.ExecContext(context.Background(), args)
 	if err == nil {
@@ -137,7 +137,7 @@ func (c *connection) run(p *prepared, args []driver.NamedValue, r *request) erro
 	return err
 }
 
-func (c *connection) query(p *prepared, args []driver.NamedValue, r *request) (err error) {
+func (c *connection) query(ctx context.Context, p *prepared, args []driver.NamedValue, r *request) (err error) {
 	rows, err := p.QueryContext(context.Background(), args)
 	if err != nil {
 		return err
@@ -146,21 +146,17 @@ func (c *connection) query(p *prepared, args []driver.NamedValue, r *request) (e
 	isOver := false
 	defer func() {
 		if !isOver { // also after a panic
-			_ = c.abandon(rows)
+			_ = c.abandon(ctx, rows)
 		}
+		clear(c.row.cells) // or an idle connection would keep its last row's buffer
 	}()
 	for r.callbackErr == nil || p.command.writes {
-		if err := rows.Next(c.row.cells); err != nil {
-			if isOver = true; errors.Is(err, io.EOF) {
-				err = nil
-			}
-			return errors.Join(err, rows.Close())
+		if err := c.socket.next(ctx, rows, c.row.cells); err != nil {
+			isOver = true
+			return closeRows(rows, err)
 		}
 		if p.command.writes {
 			r.affected++
-		}
-		if c.row.size() > remote.MaxRowBytes {
-			return remote.ErrOversized
 		}
 		if r.each != nil && r.callbackErr == nil {
 			r.delivered, r.callbackErr = true, r.each(&c.row)
@@ -168,16 +164,27 @@ func (c *connection) query(p *prepared, args []driver.NamedValue, r *request) (e
 	}
 	isOver = true
 	// Only an error that ends the transaction still matters.
-	if err := c.abandon(rows); isContention(err) || !c.IsValid() {
+	if err := c.abandon(ctx, rows); isContention(err) || !c.IsValid() {
 		return err
 	}
 	return nil
 }
 
 // abandon discards the rest of a result.
-func (c *connection) abandon(rows driver.Rows) error {
-	ctx, cancel := context.WithTimeout(context.Background(), skipTime)
+func (c *connection) abandon(ctx context.Context, rows driver.Rows) (err error) {
+	skipping, cancel := context.WithTimeout(context.Background(), skipTime)
 	defer cancel()
-	defer c.watch(ctx)()
-	return rows.Close()
+	defer c.watch(skipping)()
+	for err == nil {
+		err = c.socket.next(ctx, rows, c.row.cells)
+	}
+	return closeRows(rows, err)
+}
+
+// closeRows ends a result, given the error with which reading it ended.
+func closeRows(rows driver.Rows, err error) error {
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return cmp.Or(err, rows.Close())
 }

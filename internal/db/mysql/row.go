@@ -21,14 +21,6 @@ func (r *row) reset(of *result) {
 	r.result, r.cells = of, slices.Grow(r.cells[:0], len(of.columns))[:len(of.columns)]
 }
 
-func (r *row) size() (size int) {
-	for _, cell := range r.cells {
-		text, _ := cell.([]byte)
-		size += len(text)
-	}
-	return size
-}
-
 func (r *row) Columns() []db.ResultColumn { return r.columns }
 
 func (r *row) Value(column int) value.Value {

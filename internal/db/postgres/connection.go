@@ -45,6 +45,7 @@ type connection struct {
 	// prepared holds the names of the statements prepared on the server, and evicted those still to be deallocated.
 	prepared *simplelru.LRU[string, struct{}]
 	evicted  []string
+	intake   *intake
 	binder   binder
 	row      row
 }
@@ -87,6 +88,7 @@ func (e *engine) afterConnect(ctx context.Context, conn *pgx.Conn) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, conn.Config().ConnectTimeout)
 	defer cancel()
 	c := &connection{PgConn: conn.PgConn()}
+	c.intake = c.CustomData()[intakeKey].(*intake) // addIntake put it there
 	if err := checkVersion(c.ParameterStatus("server_version")); err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func Open(ctx context.Context, options db.Options) (db.Engine, error) {
 	if e.plans, err = lru.New[planKey, *plan](maxPlans); err != nil {
 		return nil, err
 	}
-	config.AfterConnect = e.afterConnect
+	config.BeforeConnect, config.AfterConnect = addIntake, e.afterConnect
 	// A transaction's first statement detects a dead connection and retries, so a ping would only add a round trip.
 	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
 	if e.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {

@@ -22,6 +22,11 @@ var errColumnsChanged = errors.New("the statement's columns have changed since i
 
 // execute adds a statement and the commands after it to an exchange, and runs them all in one round trip.
 func (c *connection) execute(ctx context.Context, x exchange, p *plan, r *request, after []string) error {
+	c.intake.ctx = ctx
+	defer func() {
+		c.intake.ctx = nil
+		clear(c.row.cells) // or an idle connection would keep its last row's buffer
+	}()
 	values := c.binder.bind(p.parameters, r.Args)
 	_, known := c.prepared.Get(p.name)
 	if c.pooled {

@@ -9,6 +9,7 @@ import (
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/db/remote"
 	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/room"
 )
 
 // mode is a kind of transaction, with the commands that go around each of its statements.
@@ -186,7 +187,7 @@ func (t *transaction) prepareRetry(ctx context.Context, r *request, err error) b
 	case t.conn == nil || ctx.Err() != nil:
 		return false
 	case t.conn.IsClosed():
-		if t.used || isOversized(err) {
+		if t.used || isOversized(err) || errors.Is(err, room.ErrFull) {
 			return false
 		}
 		// Whatever closed this idle connection has probably closed the others too.

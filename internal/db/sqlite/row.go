@@ -10,6 +10,7 @@ import (
 
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/db/sqlite/storage"
+	"github.com/tranquil/tranquil/internal/room"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -36,11 +37,22 @@ func (s *statement) cell(column int, of *value.Type) value.Value {
 		}
 		return fromFloat(s.raw.ColumnFloat(column), of)
 	case sqlite3.TEXT:
-		return fromText(s.raw.ColumnRawText(column), of)
+		text := s.raw.ColumnRawText(column)
+		s.weigh(len(text))
+		return fromText(text, of)
 	case sqlite3.BLOB:
-		return value.Bytes(s.raw.ColumnBlob(column, []byte{}))
+		blob := s.raw.ColumnBlob(column, []byte{})
+		s.weigh(len(blob))
+		return value.Bytes(blob)
 	default:
 		return nil
+	}
+}
+
+// weigh takes room for a large cell. SQLite has read it by then, into memory that only closing the connection frees.
+func (s *statement) weigh(size int) {
+	if size > room.SmallRow && s.failure == nil {
+		s.conn.broken, s.failure = true, room.ForRow(s.conn.raw.GetInterrupt(), size)
 	}
 }
 
@@ -66,7 +78,9 @@ func (s *statement) AppendJSON(dst []byte, column int) []byte {
 		}
 	case sqlite3.TEXT:
 		text := s.raw.ColumnRawText(column)
-		switch {
+		switch s.weigh(len(text)); {
+		case s.failure != nil: // the result is dropped, so the text need not be copied
+			return append(dst, "null"...)
 		case of.Kind.IsTime() && storage.IsPlainTime(text, of.Kind):
 			return storage.AppendPlainTime(dst, text, of.Kind)
 		case of.Kind == value.KindUUID && len(text) == 32: // Value adds the hyphens

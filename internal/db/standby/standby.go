@@ -11,6 +11,7 @@ import (
 
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/room"
 )
 
 const (
@@ -66,7 +67,7 @@ func (e *engine) Query(ctx context.Context, statement db.SQL, each func(db.Row) 
 			delivered = true
 			return each(row)
 		})
-		if delivered || ctx.Err() != nil || !fault.Is(err, fault.Unavailable) {
+		if delivered || ctx.Err() != nil || !fault.Is(err, fault.Unavailable) || errors.Is(err, room.ErrFull) {
 			return err
 		}
 		e.mu.Lock()

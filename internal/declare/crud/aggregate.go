@@ -14,6 +14,7 @@ import (
 	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/room"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -288,7 +289,7 @@ func (t *table) aggregate(ctx context.Context, call *action.Call, dst []byte) ([
 		if err := limits.CheckResult(call, len(dst)-start); err != nil {
 			return err
 		}
-		return action.Grow(ctx, len(dst))
+		return room.Grow(ctx, len(dst))
 	})
 	if groups > s.limit {
 		return append(dst, `],"more":true}`...), err

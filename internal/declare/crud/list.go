@@ -12,6 +12,7 @@ import (
 	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/room"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -173,7 +174,7 @@ func (l *listing) fill(ctx context.Context, snapshot db.Reader, p *page) error {
 		if len(p.ends) == l.limit || len(p.text)-p.start >= p.enough {
 			last = l.keyset.read(row)
 		}
-		return action.Grow(ctx, len(p.text))
+		return room.Grow(ctx, len(p.text))
 	}
 	if err := l.regainPlace(ctx, snapshot); err != nil {
 		return err

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/authz/guard"
 	"github.com/tranquil/tranquil/internal/authz/predicate"
 	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/declare/model"
+	"github.com/tranquil/tranquil/internal/room"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -156,7 +156,7 @@ func (l *link) fetch(ctx context.Context, from db.Reader, budget int) error {
 			found.gaps = append(found.gaps, gap{g.from + len(found.text), g.to + len(found.text), g.related})
 		}
 		found.text, found.size, held = append(found.text, text...), found.size+len(text), held+len(text)
-		return action.Grow(ctx, held)
+		return room.Grow(ctx, held)
 	})
 	if err != nil || len(l.links) == 0 {
 		return err

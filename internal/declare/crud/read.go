@@ -7,6 +7,7 @@ import (
 	"github.com/tranquil/tranquil/internal/authz/guard"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/room"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -58,7 +59,7 @@ func (t *table) read(ctx context.Context, call *action.Call, dst []byte) ([]byte
 		if err := from.Query(ctx, lookup(found.projection, relation), found.add); err != nil {
 			return err
 		}
-		if err := action.Grow(ctx, len(found.text)); err != nil {
+		if err := room.Grow(ctx, len(found.text)); err != nil {
 			return err
 		}
 		return found.populate(ctx, from, found.budget)

@@ -10,6 +10,7 @@ import (
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/declare/statement"
 	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/room"
 	"github.com/tranquil/tranquil/internal/value"
 	"github.com/tranquil/tranquil/internal/yamlfile"
 )
@@ -89,7 +90,7 @@ func collect(
 			return fault.New(fault.TooLarge, "%q holds more than %d bytes. Narrow the request.", name, maxHeldBytes)
 		}
 		*rows = append(*rows, object)
-		return action.Grow(ctx, held)
+		return room.Grow(ctx, held)
 	}
 }
 
@@ -127,7 +128,7 @@ func (source *Source) Stream(ctx context.Context, from db.Reader, frame *Frame, 
 			return db.Stop
 		}
 		dst, count = grown, count+1
-		return action.Grow(ctx, len(dst))
+		return room.Grow(ctx, len(dst))
 	})
 	dst = strconv.AppendInt(append(dst, `],"rowCount":`...), int64(count), 10)
 	if truncated {

@@ -13,6 +13,7 @@ import (
 	"github.com/tranquil/tranquil/internal/authn/signin"
 	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/room"
 	"github.com/tranquil/tranquil/internal/surface/web"
 	"github.com/tranquil/tranquil/internal/value"
 )
@@ -43,7 +44,7 @@ func (v *visit) readForm() error {
 	err := v.r.ParseForm()
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return fault.New(fault.TooLarge, "The form is larger than %d bytes.", web.MaxBodyBytes)
-	} else if errors.Is(err, action.ErrNoRoom) {
+	} else if errors.Is(err, room.ErrFull) {
 		return err
 	} else if err != nil {
 		return fault.New(fault.InvalidArguments, "The form or the address cannot be read.")

@@ -7,7 +7,7 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/room"
 	"github.com/tranquil/tranquil/internal/surface/web"
 	"github.com/tranquil/tranquil/internal/value"
 )
@@ -125,8 +125,8 @@ func readBody(w http.ResponseWriter, r *http.Request, buf *buffer) *rpcError {
 	switch _, isTooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case isTooLarge:
 		return tooLarge()
-	case errors.Is(err, action.ErrNoRoom):
-		return stoppedBy(action.ErrNoRoom)
+	case errors.Is(err, room.ErrFull):
+		return stoppedBy(room.ErrFull)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return refusal(http.StatusRequestTimeout, codeBodyCutShort, "The body stalled, or did not arrive within %v.", web.TransferTimeout)
 	case err != nil:

@@ -11,6 +11,7 @@ import (
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/room"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -119,8 +120,8 @@ func (s *server) replyToBatch(ctx context.Context, requests []request, from *sen
 		}
 		dst = append(dst, separator)
 		var failed *rpcError
-		if action.AwaitRoom(ctx, len(dst)) != nil {
-			failed = stoppedBy(action.ErrNoRoom)
+		if room.Await(ctx, len(dst)) != nil {
+			failed = stoppedBy(room.ErrFull)
 		} else if separator == later {
 			who, failed = s.identify(ctx, from)
 		}

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/room"
 )
 
 // The memory that all large requests share. The garbage collector lets a process grow to about twice what it holds.
@@ -42,7 +42,7 @@ func Bounded(next http.Handler) http.Handler {
 		AwaitBody(w, r)
 		x := &exchange{ResponseWriter: w, budgets: shared, connection: connectionIn(r)}
 		defer x.end()
-		bounded := r.WithContext(action.WithRoom(r.Context(), x))
+		bounded := r.WithContext(room.With(r.Context(), x))
 		if r.ContentLength < 0 || r.ContentLength > smallBody {
 			bounded.Body = &largeBody{ReadCloser: r.Body, exchange: x, request: r}
 		}
@@ -53,7 +53,7 @@ func Bounded(next http.Handler) http.Handler {
 
 type budgets struct{ arriving, parsed, replies *budget }
 
-// exchange is one request's use of the budgets. It is that request's ResponseWriter and action.Room.
+// exchange is one request's use of the budgets. It is that request's ResponseWriter and room.Share.
 type exchange struct {
 	http.ResponseWriter
 	*budgets
@@ -102,25 +102,25 @@ func roomFor(size int) int {
 	return largeRoom
 }
 
-// Take implements action.Room.
+// Take implements room.Share.
 func (x *exchange) Take(size int) bool {
 	taken := true
 	x.use(func() {
-		if x.refused, taken = 0, x.replies.take(x, roomFor(size)); !taken {
+		if taken = x.replies.take(x, roomFor(size)); !taken {
 			x.refused = size
 		}
 	})
 	return taken
 }
 
-// Refused implements action.Room.
+// Refused implements room.Share.
 func (x *exchange) Refused() int {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	return x.refused
 }
 
-// Await implements action.Room.
+// Await implements room.Share.
 func (x *exchange) Await(ctx context.Context, size int) (err error) {
 	x.use(func() { x.refused, err = 0, x.replies.await(ctx, x, roomFor(size)) })
 	return err

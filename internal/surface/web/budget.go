@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/room"
 )
 
 const (
@@ -109,7 +109,7 @@ func (b *budget) await(ctx context.Context, c client, size int) error {
 	b.waiting = slices.DeleteFunc(b.waiting, func(other *claim) bool { return other == wanted })
 	b.record(c, 0)
 	b.settle()
-	return action.ErrNoRoom
+	return room.ErrFull
 }
 
 // set records what a client really holds, even past the capacity. Zero releases it.

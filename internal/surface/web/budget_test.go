@@ -7,8 +7,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/expect"
+	"github.com/tranquil/tranquil/internal/room"
 )
 
 type holder struct {
@@ -24,7 +24,7 @@ func TestOnlyAStalledClientLosesItsShare(t *testing.T) {
 		first, second := &holder{budget: b}, &holder{budget: b}
 		expect.Equal(t, b.take(first, 6), true)
 		expect.Equal(t, b.take(second, 6), false)
-		expect.Error(t, b.await(t.Context(), second, 6), action.ErrNoRoom.Message) // the first is not waited for
+		expect.Error(t, b.await(t.Context(), second, 6), room.ErrFull.Message) // the first is not waited for
 
 		first.start()
 		began := time.Now()

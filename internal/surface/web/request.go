@@ -13,6 +13,7 @@ import (
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/room"
 )
 
 // MaxBodyBytes is the size of the largest request body.
@@ -94,7 +95,7 @@ func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBodyBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, errBodyTooLarge
-	} else if errors.Is(err, action.ErrNoRoom) {
+	} else if errors.Is(err, room.ErrFull) {
 		return nil, err
 	} else if err != nil {
 		return nil, fault.New(fault.InvalidArguments, "The request's body ended early.").Because(err)
