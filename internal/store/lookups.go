@@ -22,6 +22,11 @@ const (
 // Object is the key of the row's object, as text. It is the empty text for the root, and for an unverified session.
 func (a Alias) Object() db.SQL { return db.Raw(string(a) + ".object") }
 
+// IsOn is true if the row belongs to a resource, or to the root under its name.
+func (a Alias) IsOn(resource string) db.SQL {
+	return db.Format(string(a)+".resource = ?", text(resource))
+}
+
 // ObjectOf is Object where the row belongs to an object of a resource, and null elsewhere. Unlike a
 // condition beside it, the CASE stops a planner from casting the key of another resource, which could fail.
 func (a Alias) ObjectOf(resource string) db.SQL {

@@ -28,18 +28,22 @@ type Filter struct {
 }
 
 // scopes selects the sessions of every server that pass a filter.
-func (s *Store) scopes(filter Filter) (scopes []store.SessionScope) {
+func (s *Store) scopes(ctx context.Context, filter Filter) (scopes []store.SessionScope, _ error) {
 	for _, i := range s.issuers {
 		if filter.Service != "" && i.Service() != filter.Service {
 			continue
 		}
 		scope := i.scope()
 		if scope.Where = store.SessionMatches(filter.Search); filter.Tenant != "" {
-			scope.Where = db.Format("? AND ?", scope.Where, i.terms.InTenant(filter.Tenant).SQL())
+			inTenant, err := i.terms.InTenant(ctx, filter.Tenant)
+			if err != nil {
+				return nil, err
+			}
+			scope.Where = db.Format("? AND ?", scope.Where, inTenant.SQL())
 		}
 		scopes = append(scopes, scope)
 	}
-	return scopes
+	return scopes, nil
 }
 
 // List gives up to limit live sessions, ordered by id, starting after one.
@@ -47,9 +51,9 @@ func (s *Store) List(ctx context.Context, filter Filter, after string, limit int
 	if !s.InUse() {
 		return nil, nil
 	}
-	scopes := s.scopes(filter)
+	scopes, err := s.scopes(ctx, filter)
 	if len(scopes) == 0 {
-		return nil, nil
+		return nil, err
 	}
 	now := time.Now().UTC()
 	stored, err := s.tables.SessionList(ctx, after, limit, now, scopes...)
@@ -81,7 +85,11 @@ func (s *Store) EndListed(ctx context.Context, by *caller.Caller, tenant, id str
 	if !s.InUse() {
 		return errNoSession
 	}
-	session, err := s.tables.SessionByID(ctx, s.env.Engine, id, time.Now().UTC(), s.scopes(Filter{Tenant: tenant})...)
+	scopes, err := s.scopes(ctx, Filter{Tenant: tenant})
+	if err != nil {
+		return err
+	}
+	session, err := s.tables.SessionByID(ctx, s.env.Engine, id, time.Now().UTC(), scopes...)
 	if session == nil {
 		return cmp.Or[error](err, errNoSession)
 	}

@@ -75,12 +75,12 @@ func (m *Model) onObject(who *caller.Caller, p permission, key value.Value) pred
 	if p.on.Name == OperationResource {
 		return m.OnOperation(who, p.name, value.String(key))
 	}
-	return m.onRow(who, p)
+	return m.onRow(who, p, rule.OneRow())
 }
 
 // onRow is can() outside a model's rules. The guard adds no tenancy filter there, so it adds its own.
-func (m *Model) onRow(who *caller.Caller, p permission) predicate.Predicate {
-	model, row := p.on.guard, rule.OneRow()
+func (m *Model) onRow(who *caller.Caller, p permission, row rule.Row) predicate.Predicate {
+	model := p.on.guard
 	if model == nil {
 		return predicate.Deny()
 	}
@@ -97,7 +97,7 @@ func (m *Model) onStored(who *caller.Caller, p permission, text db.SQL) predicat
 	if r.Name == OperationResource {
 		return m.needOf(who, p).on(r, text)
 	}
-	holds := m.onRow(who, p)
+	holds := m.onRow(who, p, row)
 	if holds.IsDeny() || r.Key == nil {
 		return predicate.Deny()
 	}

@@ -183,7 +183,15 @@ func (g Grant) Place() string {
 // skips the first skip of them. each may return db.Stop.
 func (m *Model) EachGrant(ctx context.Context, by *caller.Caller, like Grant, skip int64, each func(Grant) error) error {
 	now := time.Now()
-	filter := store.GrantFilter{Principal: like.Principal, Role: like.Role, Object: like.Object, Now: now, Where: m.managedBy(by).SQL()}
+	managed := m.managedBy(by)
+	if by != nil && like.Principal == "" { // or else the principal's index finds them
+		near, err := m.grantsNear(ctx, by)
+		if err != nil {
+			return err
+		}
+		managed = near.And(managed)
+	}
+	filter := store.GrantFilter{Principal: like.Principal, Role: like.Role, Object: like.Object, Now: now, Where: managed.SQL()}
 	return m.store.GrantsEach(ctx, filter, func(stored store.Grant) error {
 		g := Grant{Principal: stored.Principal, Role: stored.Role, Object: stored.Object, ExpiresAt: stored.ExpiresAt}
 		if role := m.Role(g.Role); role != nil && role.MaxDuration != 0 {

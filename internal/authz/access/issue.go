@@ -40,14 +40,15 @@ func (t *Terms) IsIssuedAnywhere(ctx context.Context, from db.Reader, now time.T
 }
 
 // InTenant is true if the session store.SessionRow acts for an object of a tenant.
-func (t *Terms) InTenant(tenant string) predicate.Predicate {
+func (t *Terms) InTenant(ctx context.Context, tenant string) (predicate.Predicate, error) {
 	m, object, row := t.model, t.Role.On, rule.OneRow()
 	if object.guard.Tenant == nil {
-		return predicate.Deny()
+		return predicate.Deny(), nil
 	}
-	return predicate.Raw(db.Format("EXISTS (SELECT 1 FROM ? WHERE ? AND ?)", row.From(object.Table.TableName),
-		m.isKey(object, row, m.storedKey(object, store.SessionRow)), rule.Equal(m.dialect,
-			row, object.guard.Tenant, value.Text(tenant)).SQL()))
+	isOfTenant := rule.Equal(m.dialect, row, object.guard.Tenant, value.Text(tenant))
+	near, err := m.near(ctx, store.SessionRow, object, isOfTenant)
+	isObject := predicate.Opaque(m.isKey(object, row, m.storedKey(object, store.SessionRow)), false)
+	return near.And(predicate.Exists(row.From(object.Table.TableName), isObject.And(isOfTenant))), err
 }
 
 // On gives what a session for the object with a stored key would hold now. An empty key means an unverified session.

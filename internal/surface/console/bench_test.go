@@ -40,7 +40,7 @@ func BenchmarkPage(b *testing.B) {
 			fmt.Sprintf("tranquil_sessions SELECT 's' || i, 'hash' || i, 'help', 'desk', 'customer', "+
 				"CAST(i AS TEXT), '', '{}', %d, %d, CAST(NULL AS BIGINT)",
 				time.Now().UnixMilli(), time.Now().Add(time.Hour).UnixMilli()))
-		d.Script("ANALYZE")
+		d.Script("CREATE INDEX customers_tenant ON customers (tenant_id); ANALYZE")
 		ada := s.User("ada", "admin")
 		for range 5000 {
 			ada.Call("things1_list", "{}")

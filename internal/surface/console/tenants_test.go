@@ -80,6 +80,10 @@ func TestAnAdminOfOneTenantSeesOnlyThat(t *testing.T) {
 			v.get(path).expect(http.StatusOK, want).lacks(foreign, request, "south", "Services")
 		}
 		v.get("requests").lacks(ofNoTenant)
+		d.Script(`INSERT INTO customers WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 39)
+			SELECT 1000 + a.i * 40 + b.i, 'north' FROM n a, n b`) // too many to list, and all before the one that has the grant
+		v.get("sessions").expect(http.StatusOK, own).lacks(foreign)
+		v.get("grants").expect(http.StatusOK, "of-north").lacks("south")
 		for _, tool := range []string{"ops_waiting_reviews", "ops_failed_calls", "ops_live_sessions"} {
 			if reply := ada.Call(tool, "{}"); strings.Count(reply, `"operation"`)+strings.Count(reply, `"server"`) != 1 ||
 				strings.Contains(reply, request) || strings.Contains(reply, foreign) {
