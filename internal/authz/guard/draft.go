@@ -52,13 +52,44 @@ func (w *write) isFilledIn(name string) bool {
 	return !given && (column.Generated || w.Method == Create && (column.HasDefault || column.Serial))
 }
 
-// isComputable reports whether a clause reads a column that the database fills in, and whose value can be computed before the
-// write. SQLite would cast a time or JSON to a number, so those cannot.
-func (w *write) isComputable(column *db.Column, clauses []clause) bool {
-	if column.Expression == "" && column.Default == "" || !w.isFilledIn(column.Name) {
-		return false
+// computable lists the columns that the database fills in, that the clauses depend on, and whose values can be computed before
+// the write. A column is in a later stage than its sources.
+func (w *write) computable(clauses []clause) (stages [][]*db.Column) {
+	table := w.Model.Table
+	var pending []*db.Column
+	for _, column := range table.Columns {
+		if w.isFilledIn(column.Name) && !w.isKept(column) && w.isRead(column.Name, clauses) {
+			pending = append(pending, column)
+		}
 	}
-	return w.isRead(column.Name, clauses) && w.Model.Table.Kind != db.View && !slices.ContainsFunc(column.Sources, w.isFilledIn) &&
+	isPending := func(name string) bool { return slices.Contains(pending, table.Column(name)) }
+	for i := 0; i < len(pending); i++ {
+		for _, name := range pending[i].Sources {
+			if w.isFilledIn(name) && !isPending(name) {
+				pending = append(pending, table.Column(name))
+			}
+		}
+	}
+	for {
+		var stage, later []*db.Column
+		for _, column := range pending {
+			if w.hasFormula(column) && !slices.ContainsFunc(column.Sources, isPending) {
+				stage = append(stage, column)
+			} else {
+				later = append(later, column)
+			}
+		}
+		if stage == nil {
+			return stages
+		}
+		stages, pending = append(stages, stage), later
+	}
+}
+
+// hasFormula reports whether a cast of a column's expression or default gives what the database would store. SQLite would cast a
+// time or JSON to a number.
+func (w *write) hasFormula(column *db.Column) bool {
+	return cmp.Or(column.Expression, column.Default) != "" && w.Model.Table.Kind != db.View && !w.isUnknown(column) &&
 		slices.Contains([]value.Kind{value.KindText, value.KindInt, value.KindDecimal, value.KindFloat, value.KindBool}, column.Type.Kind)
 }
 
@@ -78,23 +109,23 @@ func (w *write) isKept(column *db.Column) bool {
 }
 
 // draft selects the row as it would be with some values, and with some columns computed as the database would.
-func (w *write) draft(values value.Object, computed []*db.Column) db.SQL {
+func (w *write) draft(values value.Object, stages [][]*db.Column) db.SQL {
 	m := w.Model
 	draft := db.Format("SELECT ?", m.rowLiteral(values, m.dialect.Null))
 	if w.Method == Update {
 		draft = db.Format("SELECT ? FROM ? WHERE ?", m.rowLiteral(values, m.Stored), m.from, w.target().SQL())
 	}
-	if computed == nil {
-		return draft
+	for _, computed := range stages {
+		columns := m.rowLiteral(nil, func(column *db.Column) db.SQL {
+			if slices.Contains(computed, column) {
+				// The line break ends any comment in the expression.
+				return m.dialect.Cast(db.Format("(?\n)", db.Raw(cmp.Or(column.Expression, column.Default))), column)
+			}
+			return m.Stored(column)
+		})
+		draft = db.Format("SELECT ? FROM (?) AS ?", columns, draft, rule.Row{}.Alias())
 	}
-	columns := m.rowLiteral(nil, func(column *db.Column) db.SQL {
-		if slices.Contains(computed, column) {
-			// The line break ends any comment in the expression.
-			return m.dialect.Cast(db.Format("(?\n)", db.Raw(cmp.Or(column.Expression, column.Default))), column)
-		}
-		return m.Stored(column)
-	})
-	return db.Format("SELECT ? FROM (?) AS ?", columns, draft, rule.Row{}.Alias())
+	return draft
 }
 
 // forecast is what the draft of a row shows about its write.
@@ -109,14 +140,13 @@ type forecast struct {
 // checkDraft checks, in one query, the row as it would be with the given values.
 func (w *write) checkDraft(ctx context.Context, values value.Object, clauses []clause, references []reference) (forecast, error) {
 	var unknown, unneeded []string
-	var computed []*db.Column
+	stages := w.computable(clauses)
+	computed := slices.Concat(stages...)
 	for _, column := range w.Model.Table.Columns {
 		switch _, given := values.Lookup(column.Name); {
 		case w.isUnknown(column):
 			unknown = append(unknown, column.Name)
-		case w.isKept(column):
-		case w.isComputable(column, clauses):
-			computed = append(computed, column)
+		case w.isKept(column), slices.Contains(computed, column):
 		case w.isFilledIn(column.Name):
 			unknown = append(unknown, column.Name)
 		case given && HoldsJSON(column) && !w.isRead(column.Name, clauses):
@@ -131,10 +161,10 @@ func (w *write) checkDraft(ctx context.Context, values value.Object, clauses []c
 	for _, r := range references {
 		list = append(list, r.holds.Flag())
 	}
-	if computed == nil { // JSON may be large, so it is sent only if a clause or a computed column may read it
+	if stages == nil { // JSON may be large, so it is sent only if a clause or a computed column may read it
 		values = values.Without(unneeded...)
 	}
-	draft := w.draft(values, computed)
+	draft := w.draft(values, stages)
 	row, err := db.First(ctx, w.Tx, db.Format("SELECT ? FROM (?) AS ?", db.Join(", ", list...), draft, rule.Row{}.Alias()))
 	if row == nil { // a hook has hidden the row from the caller, so no foreign key could be checked
 		return forecast{dangling: slices.Clone(references)}, err

@@ -259,7 +259,7 @@ func TestARuleThatOnlyTheStoredRowDecidesTellsOfNoClash(t *testing.T) {
 	const script = `
 		CREATE TABLE members (
 		  id {key}, email TEXT UNIQUE, joined TIMESTAMP DEFAULT CURRENT_TIMESTAMP, team TEXT DEFAULT (lower('BOB')),
-		  n INTEGER DEFAULT 1, twice INTEGER GENERATED ALWAYS AS (n * 2) STORED, tier TEXT);
+		  n INTEGER DEFAULT 1, size INTEGER GENERATED ALWAYS AS (length(team)) STORED, tier TEXT);
 		INSERT INTO members (email) VALUES ('bob@b');`
 	triggers := map[string]string{
 		"sqlite": "CREATE TRIGGER t AFTER INSERT ON members BEGIN UPDATE members SET tier = 'low' WHERE id = NEW.id; END",
@@ -268,7 +268,7 @@ func TestARuleThatOnlyTheStoredRowDecidesTellsOfNoClash(t *testing.T) {
 			CREATE TRIGGER t BEFORE INSERT ON members FOR EACH ROW EXECUTE FUNCTION f()`,
 	}
 	for _, rule := range []string{
-		"row.joined == null", "!(row.joined != null)", "row.team == principal.subject", "row.twice > 2", "row.id < 2", "row.tier == null",
+		"row.joined == null", "!(row.joined != null)", "row.team == principal.subject", "row.size > 3", "row.id < 2", "row.tier == null",
 	} {
 		t.Run(rule, func(t *testing.T) {
 			dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {

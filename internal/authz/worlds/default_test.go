@@ -23,3 +23,18 @@ mcp: {methods: [create]}`}).User("ann")
 		}
 	})
 }
+
+func TestATakenKeyIsAConflictIfTheRulesAllowTheDefaults(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		spelt := func(usual, sqlite string) string { return d.Except(usual, "sqlite", sqlite) }
+		d.Script(`CREATE TABLE seats (code TEXT PRIMARY KEY, cost INTEGER DEFAULT -1, shut BOOLEAN DEFAULT ` + spelt("FALSE", "'f'") + `,
+				clean BOOLEAN DEFAULT ` + spelt("TRUE", "-1") + `, warm BOOLEAN DEFAULT ` + spelt("TRUE", "'True'") + `,
+				twice INTEGER GENERATED ALWAYS AS (2 * cost) STORED);
+			INSERT INTO seats (code) VALUES ('taken')`)
+		ann := apptest.Serve(t, d, apptest.Files{"models/seat.yml": `
+permissions: {read: IsAdmin, create: "row.twice < 0 && !row.shut && row.clean && row.warm"}
+mcp: {methods: [create]}`}).User("ann")
+		ann.Call("seats_create", `{"code":"free"}`)
+		ann.Refused(fault.Conflict, "seats_create", `{"code":"taken"}`)
+	})
+}

@@ -256,14 +256,23 @@ func (r schemaReader) resolve(reference *db.Reference) bool {
 	return len(reference.TargetColumns) == len(reference.Columns)
 }
 
-// constantOf returns a default if it is one literal that a CAST to its column's type reads rightly, and otherwise "".
+// constantOf returns a default that is one literal, in a form that a CAST to its column's type reads rightly. Otherwise it is "".
 func constantOf(initial string, of value.Type) string {
 	words := tokens(initial)
+	if len(words) == 2 && (words[0].Is("-") || words[0].Is("+")) && words[1].Kind == lex.Number {
+		words = words[1:]
+	}
 	if len(words) != 1 {
 		return ""
 	}
-	isTruth := strings.EqualFold(initial, "TRUE") || strings.EqualFold(initial, "FALSE")
-	if isTruth || words[0].Kind == lex.Number || words[0].Kind == lex.String && of.Kind != value.KindBool {
+	text, isText := words[0].Literal()
+	if words[0].Kind == lex.Number {
+		text = initial
+	}
+	if truth, _, isTruth := storage.ReadBool(value.Text(text)); isTruth && of.Kind == value.KindBool {
+		return map[bool]string{false: "0", true: "1"}[truth]
+	}
+	if words[0].Is("true") || words[0].Is("false") || words[0].Kind == lex.Number || isText && of.Kind != value.KindBool {
 		return initial
 	}
 	return ""
