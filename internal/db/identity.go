@@ -1,6 +1,10 @@
 package db
 
-import "context"
+import (
+	"context"
+
+	"github.com/tranquil/tranquil/internal/fault"
+)
 
 // Identity is what the database's own row security is told about a caller. It holds for the statements of one
 // transaction, and does not change once it is in a context.
@@ -8,8 +12,18 @@ type Identity struct {
 	// Role is the database role as which statements run. Empty keeps the connection's.
 	Role     string
 	Settings []Setting
+	// IsAnonymous says that the settings are those of a caller with no token.
+	IsAnonymous bool
 	// Err is why the identity could not be worked out. Every statement then fails with it.
 	Err error
+}
+
+// Refusal is the fault for what the policies deny. It asks a caller with no token to sign in, since that may help. i may be nil.
+func (i *Identity) Refusal(denied *fault.Error) *fault.Error {
+	if i != nil && i.IsAnonymous {
+		return fault.SignInRequired()
+	}
+	return denied
 }
 
 // Setting is a named text that a policy can read.
@@ -39,6 +53,8 @@ type RowSecurity struct {
 	Enabled bool
 	// Applies says that the policies bind whoever read the schema. They may not bind an owner or a superuser.
 	Applies bool
+	// PerCommand says that a policy is for SELECT, UPDATE or DELETE alone. Without one, a write finds every row that a read does.
+	PerCommand bool
 	// Roles lists the roles that the policies name, and Settings the settings that they read, directly or through functions.
 	Roles, Settings []string
 	// Evaded names the tables whose rows this relation itself shows past their policies, as a view that reads with the

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tranquil/tranquil/internal/authz/rowsecurity"
 	"github.com/tranquil/tranquil/internal/authz/rule"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/fault"
@@ -128,6 +129,8 @@ func (w *write) confirm(ctx context.Context, affected int64) error {
 		return err
 	case w.isRewritten() && !holdsAll(now, w.Old), w.Method == Update && holdsAll(now, w.Values):
 		return nil
+	case affected == 0 && m.Table.RowSecurity.PerCommand && w.isUnderPolicies(ctx): // they pass over a row, with no error
+		return w.refusedByPolicy()
 	default:
 		return w.skipped()
 	}
@@ -140,10 +143,16 @@ func holdsAll(row, values value.Object) bool {
 	})
 }
 
+func (w *write) isUnderPolicies(ctx context.Context) bool {
+	return w.Model.Table.RowSecurity.Applies || rowsecurity.Decides(ctx, w.Model.Table)
+}
+
+// refusedByPolicy is for a write that the policies may have stopped. PostgreSQL does not tell that from one that a trigger skipped.
+func (w *write) refusedByPolicy() error {
+	return refusal(w.Caller, fault.Denied(w.Model.Name+": a row security policy, a trigger or a rule of the database"))
+}
+
 func (w *write) skipped() error {
-	if w.Model.Table.RowSecurity.Enabled { // an UPDATE or a DELETE passes over a row that a policy refuses, with no error
-		return fault.Denied(w.Model.Name + ": a row security policy, a trigger or a rule of the database")
-	}
 	return fault.New(fault.Conflict, "A trigger or rule of the database did not let you %s this %s. Nothing was written.",
 		w.Method, w.Model.Name)
 }
@@ -156,12 +165,14 @@ func (w *write) ambiguous() error {
 var inView = clause{source: "table", rule: rule.Func("the row must be in the view after the write", nil)}
 
 // rowVanished is the error for a row that cannot be found after its write, and so cannot be checked against the rules.
-func (w *write) rowVanished() error {
+func (w *write) rowVanished(ctx context.Context) error {
 	switch {
 	case w.duplicates > 0:
-		return fault.Denied(w.Model.Name + ": a row whose key is not unique must stay in the caller's reach")
+		return refusal(w.Caller, fault.Denied(w.Model.Name+": a row whose key is not unique must stay in the caller's reach"))
 	case w.Model.Table.Kind == db.View:
 		return w.refuse(inView)
+	case w.isUnderPolicies(ctx):
+		return w.refusedByPolicy()
 	default:
 		return w.skipped()
 	}

@@ -157,7 +157,7 @@ func (w *write) run(ctx context.Context, clauses []clause, apply func(context.Co
 		return Written{}, err
 	}
 	if found == nil {
-		return Written{}, w.rowVanished()
+		return Written{}, w.rowVanished(ctx)
 	}
 	w.New, w.NewSeen = found.stored, found.Row
 	return found.Written, w.finish(ctx)

@@ -3,6 +3,7 @@ package rowsecurity_test
 import (
 	"context"
 	"crypto/rand"
+	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
@@ -116,6 +117,33 @@ func checkCallers(t *testing.T, s *apptest.Server) {
 	for range 20 {
 		dbtest.ExpectCell(t, s.Engine, db.Raw("SELECT current_user = session_user AND coalesce(current_setting('app.user_id', true), '') = ''"),
 			"true")
+	}
+}
+
+func TestAWriteThatATriggerSkipsIsAConflict(t *testing.T) {
+	d := newDatabase(t)
+	d.owner.Script(`DROP POLICY shared ON notes;
+		CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NULL; END $$;
+		CREATE TRIGGER skip BEFORE INSERT OR UPDATE OR DELETE ON notes FOR EACH ROW EXECUTE FUNCTION skip()`)
+	ann := apptest.Serve(t, d.owner, d.withRole()).User("ann")
+	ann.Refused(fault.Conflict, "notes_create", `{"owner":"ann","body":"x"}`)
+	ann.Refused(fault.Conflict, "notes_update", `{"id":1,"body":"x"}`)
+	ann.Refused(fault.Conflict, "notes_delete", `{"id":1}`)
+}
+
+func TestAPolicyAsksACallerWithNoTokenToSignIn(t *testing.T) {
+	d := newDatabase(t)
+	files := d.withRole()
+	files["models/notes.yml"] = `{table: notes, allowAnonymous: true, rest: /notes,
+		permissions: {read: IsAny, create: IsAny, update: IsAny, delete: IsAny}}`
+	anyone := apptest.Serve(t, d.owner, files).Anonymous()
+	for _, write := range [][3]string{
+		{http.MethodPost, "/notes", `{"owner":"bob"}`},
+		{http.MethodPatch, "/notes/3", `{"body":"mine"}`},
+		{http.MethodDelete, "/notes/3", ""},
+	} {
+		_, reply := anyone.HTTP(write[0], write[1], write[2])
+		expect.Contains(t, reply, string(fault.Unauthenticated))
 	}
 }
 

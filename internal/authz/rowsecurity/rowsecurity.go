@@ -87,6 +87,7 @@ func (m *Mapping) HasRole() bool { return m != nil && m.role != "" }
 // identityOf sets every setting, null as the empty text, so that no default of the database stands in for a caller.
 func (m *Mapping) identityOf(who *caller.Caller) *db.Identity {
 	identity := &db.Identity{Role: m.role, Settings: make([]db.Setting, len(m.settings))}
+	identity.IsAnonymous = len(m.settings) > 0 && who.IsAnonymous()
 	for i, s := range m.settings {
 		v, err := s.value.Eval(who)
 		if err != nil {

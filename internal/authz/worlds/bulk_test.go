@@ -177,7 +177,7 @@ func (b batch) inTurn(v viewer, writes []write) (after *world, refusals []fault.
 func (b batch) excuses(v viewer) (codes []fault.Code) {
 	t := b.first.table
 	if t.twins && b.first.method == "update" {
-		codes = append(codes, fault.Forbidden)
+		codes = append(codes, v.denial())
 	}
 	if b.filter.sent == nil {
 		return codes

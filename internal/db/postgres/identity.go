@@ -109,7 +109,7 @@ func (t *transaction) denial(cause error) error {
 	case !ok || server.Code != "42501":
 		return nil
 	case server.Routine == "ExecWithCheckOptions": // unlike the message, this is not localized
-		return fault.Denied("a row security policy of the database").Because(cause)
+		return t.applied.Refusal(fault.Denied("a row security policy of the database")).Because(cause)
 	case t.applied != nil && t.applied.Role != "":
 		return fault.Denied("a privilege of the database role " + t.applied.Role).Because(fmt.Errorf("%w: %w", db.ErrPrivilege, cause))
 	default:
@@ -129,8 +129,8 @@ func (t *transaction) misfit(server *pgconn.PgError) error {
 	}
 	for _, setting := range t.applied.Settings {
 		if setting.Value == found[1] || strings.Contains(setting.Value, ":"+string(value.AppendJSON(nil, value.Text(found[1])))) {
-			return fault.New(fault.Forbidden,
-				"The database's policies cannot tell who you are: %s holds a value that is not of the type they expect.", setting.Name).
+			return t.applied.Refusal(fault.New(fault.Forbidden,
+				"The database's policies cannot tell who you are: %s holds a value that is not of the type they expect.", setting.Name)).
 				Because(server)
 		}
 	}

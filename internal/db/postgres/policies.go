@@ -115,6 +115,7 @@ func inheritPolicies(schema *db.Schema, view *db.Table, done map[*db.Table]bool)
 			inheritPolicies(schema, shown, done)
 			own, inherited := &view.RowSecurity, shown.RowSecurity
 			own.Enabled, own.Applies = own.Enabled || inherited.Enabled, own.Applies || inherited.Applies
+			own.PerCommand = own.PerCommand || inherited.PerCommand
 		}
 	}
 }

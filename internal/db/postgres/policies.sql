@@ -4,6 +4,7 @@ SELECT json_build_object(
 	'Name', t.relname,
 	'Enabled', t.relrowsecurity,
 	'Applies', row_security_active(t.oid),
+	'PerCommand', EXISTS (SELECT FROM pg_policy WHERE polrelid = t.oid AND polcmd IN ('r', 'w', 'd')),
 	-- A policy for PUBLIC names no role, but on Supabase it is meant for authenticated.
 	'Roles', (
 		SELECT json_agg(DISTINCT r.rolname) FROM pg_policy p, pg_roles r
