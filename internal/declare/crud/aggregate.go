@@ -326,7 +326,7 @@ func (f outputColumn) read(row db.Row, column int) value.Value {
 			return exact
 		}
 	}
-	if row.Columns()[column].Type.Kind != value.KindUnknown {
+	if row.Columns()[column].Type.Kind != value.KindUnknown && f.of.Kind != value.KindBool { // a boolean may come as an integer
 		return v
 	}
 	if converted, err := value.Convert(v, f.of); err == nil {

@@ -223,6 +223,19 @@ func pathsOnANamedServer(a *app) {
 	}
 }
 
+func TestAGroupOfABooleanAtTheEndOfAPathIsABoolean(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(`CREATE TABLE teams (id {key}, name TEXT, open BOOLEAN);
+			CREATE TABLE players (id {key}, team_id INTEGER REFERENCES teams (id));
+			INSERT INTO teams (name, open) VALUES ('a', FALSE), ('b', TRUE); INSERT INTO players (team_id) VALUES (1), (1), (2)`)
+		a := load(t, d, crud.Env{},
+			`{name: Player, permissions: {list: IsAny, read: IsAny}, populatePaths: [{path: team_id}], mcp: {methods: [aggregate]}}`,
+			`{name: Team, permissions: {read: "row.name != 'c'"}, queryFields: [open]}`)
+		a.gives(ann, "players_aggregate", `{"groupBy":"team_id.open","metrics":"distinct:id","having":{"distinct_id":{"$gte":1}}}`,
+			`{"data":[{"team_id.open":false,"distinct_id":2},{"team_id.open":true,"distinct_id":1}]}`)
+	})
+}
+
 func TestAPathDoesNotTellWhoseAWithheldKeyIs(t *testing.T) {
 	d := dbtest.New(t, "sqlite")
 	d.Script(shopSQL)
