@@ -43,15 +43,15 @@ func TestAgentSQLIsAnsweredOverWhatTheCallerSees(t *testing.T) {
 	oracle := dbtest.New(t, "postgres")
 	counts := map[string]map[outcome]int{}
 	t.Cleanup(func() {
-		for server, count := range counts {
-			total := -count[lacking]
-			for _, n := range count {
+		for server, seen := range counts {
+			total := -seen[lacking]
+			for _, n := range seen {
 				total += n
 			}
-			t.Logf("%s, %d queries: %v", server, total, count)
+			t.Logf("%s, %d queries: %v", server, total, seen)
 			for _, rare := range []outcome{refusal, onlyWeFail, pastLimit} {
-				if count[rare] > 2+total/50 {
-					t.Errorf("%s, %s: %d of %d", server, rare, count[rare], total)
+				if seen[rare] > 2+total/50 {
+					t.Errorf("%s, %s: %d of %d", server, rare, seen[rare], total)
 				}
 			}
 		}
@@ -73,6 +73,7 @@ func TestAgentSQLIsAnsweredOverWhatTheCallerSees(t *testing.T) {
 			before, byPlan := map[string]answer{}, map[string]bool{}
 			for len(before) < *queryCount {
 				writer := &sqlWriter{dice: d, tables: tables, isRisky: d.oneIn(4), subqueries: d.IntN(4)}
+				writer.isModest = w.isMySQL && !d.oneIn(4)
 				q := writer.query(writer.someTypes(), sqlScope{}, false)
 				got := v.query(client, q.text)
 				if w.isMySQL && strings.Contains(got.text, "This database cannot compute") {
@@ -83,6 +84,7 @@ func TestAgentSQLIsAnsweredOverWhatTheCallerSees(t *testing.T) {
 				before[q.text], byPlan[q.text] = got, w.isMySQL && !q.isSorted && strings.Contains(q.text, " JOIN ")
 				counts[database.Server][judgeQuery(t, oracle, w.engine, q, writer.isRisky, got)]++
 			}
+			count(database.Server, tally{queries: len(before)})
 			other := d.disguise(v)
 			reload(database, other)
 			for _, text := range slices.Sorted(maps.Keys(before)) {

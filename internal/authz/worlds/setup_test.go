@@ -29,21 +29,22 @@ const mostFailures = 10
 func eachWorld(t *testing.T, test func(*testing.T, *dbtest.Database, dice)) {
 	t.Parallel()
 	dbtest.Each(t, func(t *testing.T, engine *dbtest.Database) {
-		count := cmp.Or(*worldCount, 6)
+		most := cmp.Or(*worldCount, 6)
 		if engine.Is("mysql") {
-			count = cmp.Or(*worldCount, 2)
+			most = cmp.Or(*worldCount, 2)
 		}
 		if testing.Short() {
-			count = min(count, 3)
+			most = min(most, 3)
 		}
 		start, drawn, failures := time.Now(), 0, 0
-		for ; failures < mostFailures && (*duration == 0 && drawn < count || time.Since(start) < *duration); drawn++ {
+		for ; failures < mostFailures && (*duration == 0 && drawn < most || time.Since(start) < *duration); drawn++ {
 			seed := *firstSeed + drawn
 			if !t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { test(t, dbtest.New(t, engine.Server), newDice(t, seed)) }) {
 				failures++
 			}
 		}
 		t.Logf("%d worlds", drawn)
+		count(engine.Server, tally{worlds: drawn, failures: failures})
 	})
 }
 

@@ -148,12 +148,29 @@ type sqlWriter struct {
 	tables []sqlRelation
 	// isRisky allows sqlRisks. A query without them must not fail.
 	isRisky bool
+	// isModest leaves out most of what MySQL cannot compute.
+	isModest bool
 	// subqueries is how many more may be written.
 	subqueries, aliases int
 }
 
 func (w *sqlWriter) oneOf(templates string) string {
-	return strings.TrimSpace(pick(w.dice, strings.Split(templates, " ;")...))
+	return strings.TrimSpace(w.choose(strings.Split(templates, " ;")))
+}
+
+var (
+	// pastMySQL matches the types and functions that MySQL has only in part.
+	pastMySQL = regexp.MustCompile(`json|\[\]|^interval$|GROUPS|EXCLUDE|OVERLAPS|mode\(|regexp_|FROM '|sqrt|ln\(|var_pop|stddev|initcap|md5`)
+	sqlChoice = regexp.MustCompile(`<[^<>]*\|[^<>]*>`)
+)
+
+// choose draws one of some templates, words or types. The choices within a template are judged when it is filled.
+func (w *sqlWriter) choose(texts []string) string {
+	isModest := func(text string) bool { return !pastMySQL.MatchString(sqlChoice.ReplaceAllString(text, "")) }
+	if w.isModest && slices.ContainsFunc(texts, isModest) {
+		texts = where(texts, isModest)
+	}
+	return pick(w.dice, texts...)
 }
 
 var sqlPlaceholder = regexp.MustCompile(`<=>|<[^<>]*>`)
@@ -167,7 +184,7 @@ func (w *sqlWriter) fill(templates string, t sqlType, s sqlScope, depth int) str
 		case name == "=":
 			return pick(w.dice, "=", "=", "<>", "<>", "<", "<=", ">", ">=")
 		case strings.Contains(name, "|"):
-			return pick(w.dice, strings.Split(name, "|")...)
+			return w.choose(strings.Split(name, "|"))
 		case name != "again":
 			name, isCanonical := strings.CutSuffix(strings.Replace(name, "T", string(t), 1), "!")
 			if last = w.expr(sqlType(name), s, depth); isCanonical {
@@ -192,7 +209,9 @@ func canonicalSQL(expr string, of sqlType) string {
 	}
 }
 
-func (w *sqlWriter) anyType() sqlType { return pick(w.dice, sqlTypes...) }
+func (w *sqlWriter) anyType() sqlType {
+	return sqlType(w.choose(each(sqlTypes, func(t sqlType) string { return string(t) })))
+}
 
 func (w *sqlWriter) expr(of sqlType, s sqlScope, depth int) string {
 	switch {
