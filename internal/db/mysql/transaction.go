@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -56,6 +57,26 @@ func (t *transaction) Exec(ctx context.Context, statement db.SQL, each func(db.R
 	r := request{SQL: statement, each: each, writes: true}
 	err := t.perform(ctx, &r)
 	return r.affected, err
+}
+
+func (t *transaction) Rehearse(ctx context.Context, statement db.SQL, each func(db.Row) error) error {
+	run := func(command string) error {
+		if err := t.conn.exec(ctx, command); err != nil {
+			return t.fail(ctx, &request{SQL: statement, writes: true}, err)
+		}
+		return nil
+	}
+	if _, err := db.First(ctx, t, db.Raw("SELECT 1")); err != nil { // which begins the transaction
+		return err
+	}
+	if err := run("SAVEPOINT rehearsal"); err != nil {
+		return err
+	}
+	_, err := t.Exec(ctx, statement, each)
+	if t.broken != nil {
+		return err
+	}
+	return cmp.Or(run("ROLLBACK TO SAVEPOINT rehearsal"), err)
 }
 
 func (t *transaction) perform(ctx context.Context, r *request) error {

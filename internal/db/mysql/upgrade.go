@@ -84,3 +84,8 @@ func (u upgrader) Exec(ctx context.Context, statement db.SQL, each func(db.Row) 
 	}
 	return 0, err
 }
+
+// Rehearse needs a transaction, which a change to a table would end.
+func (upgrader) Rehearse(context.Context, db.SQL, func(db.Row) error) error {
+	return errors.ErrUnsupported
+}

@@ -73,6 +73,8 @@ type request struct {
 	db.SQL
 	each   func(db.Row) error
 	writes bool
+	// isUndone says that the write is rolled back at once.
+	isUndone bool
 
 	affected int64
 	// delivered says that each has been called, and verdict is what it last returned.
@@ -88,6 +90,10 @@ func (t *transaction) Exec(ctx context.Context, statement db.SQL, each func(db.R
 	r := request{SQL: statement, each: each, writes: true}
 	err := t.perform(ctx, &r)
 	return r.affected, err
+}
+
+func (t *transaction) Rehearse(ctx context.Context, statement db.SQL, each func(db.Row) error) error {
+	return t.perform(ctx, &request{SQL: statement, each: each, writes: true, isUndone: true})
 }
 
 func (t *transaction) perform(ctx context.Context, r *request) error {
@@ -134,7 +140,9 @@ func (t *transaction) attempt(ctx context.Context, r *request) (err error) {
 		t.engine.plans.Add(key, p)
 	}
 	before, after := t.mode.beforeQuery, t.mode.afterQuery
-	if r.writes {
+	if r.isUndone {
+		before, after = []string{savepoint}, []string{undo, release}
+	} else if r.writes {
 		before, after = nil, t.mode.afterWrite
 	} else if t.mode == &single {
 		after = t.closing()

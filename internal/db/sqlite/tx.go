@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -72,4 +73,18 @@ func (t *tx) Exec(ctx context.Context, statement db.SQL, each func(db.Row) error
 		return 0, nil
 	}
 	return raw.Changes(), nil
+}
+
+func (t *tx) Rehearse(ctx context.Context, statement db.SQL, each func(db.Row) error) error {
+	control := func(command string) error {
+		if err := t.checkOpen(); err != nil {
+			return err
+		}
+		return t.conn.fault(t.conn.control(command), "")
+	}
+	if err := control("SAVEPOINT rehearsal"); err != nil {
+		return err
+	}
+	_, err := t.Exec(ctx, statement, each)
+	return cmp.Or(err, control("ROLLBACK TO rehearsal"), control("RELEASE rehearsal"))
 }
