@@ -116,7 +116,10 @@ func receiptFields(returns input.Fields, more receiptKind) input.Fields {
 	kind := enumField("kind", true, kindAccepted, kindResultOmitted, kindRefused, kindPendingReview, kindRejected, more)
 	kind.Description = "Only accepted and accepted_result_omitted have taken effect, " +
 		"and then calls to other systems may still be under way."
-	return input.Fields{kind, {Name: idName, Type: input.String}, {Name: "accepted_revision", Type: input.String}, result}
+	return input.Fields{
+		kind, {Name: idName, Type: input.String}, {Name: "accepted_revision", Type: input.String}, result,
+		{Name: "withdrawn", Type: input.Boolean},
+	}
 }
 
 var statusFields = input.Fields{

@@ -47,6 +47,9 @@ func receiptOf(r *store.Request) value.Object {
 	if kind != kindAbsent {
 		receipt.Set(idName, value.Text(r.InvocationID))
 	}
+	if kind == kindRejected && isWithdrawn(r) {
+		receipt.Set("withdrawn", value.Bool(true))
+	}
 	if kind == kindAccepted {
 		receipt.Set("accepted_revision", value.Text(strconv.FormatInt(r.Revision, 10)))
 		receipt.Set("result", value.JSON(r.Result))

@@ -88,7 +88,7 @@ func (s *Set) withdraw(ctx context.Context, call *action.Call) (value.Object, er
 	case !isWithdrawn(request):
 		return nil, errReviewed
 	default:
-		return append(receiptOf(request), value.Member{Name: "withdrawn", Value: value.Bool(true)}), nil
+		return receiptOf(request), nil
 	}
 }
 

@@ -29,6 +29,9 @@ func TestReviewsAreDecidedOnce(t *testing.T) {
 		for _, page := range []string{"requests", "review?invocation_id=" + withdrawn} {
 			operator.get(page).expect(http.StatusOK, "withdrawn by its requester").lacks("rejected")
 		}
+		s.signIn(s.Owner).post("try?id=tool:refund-order", "step", "confirm",
+			"arg.request_key", "mine", "arg.customer", "1", "arg.number", "T-102", "arg.amount", "125").
+			expect(http.StatusOK, "The request was withdrawn, and nothing was written.")
 		v.get("reviews?done=approved&outcome=approved").expect(http.StatusOK, "amount 120.00", "customer 1 a session of help-desk at support").
 			lacks("is approved")
 		v.get("review?invocation_id="+first).expect(http.StatusOK, "create Refund", "amount 120.00", "pay goes to payments")

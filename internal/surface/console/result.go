@@ -55,6 +55,9 @@ func (r *result) readReceipt(a *action.Action, receipt value.Object) {
 		r.Refusal = "The operation refused, and nothing was written: " + refusal.Text("reason")
 	case "rejected":
 		r.Refusal = strings.TrimSpace("The request was rejected, and nothing was written. " + receipt.Text("reason"))
+		if receipt.Get("withdrawn") == value.Bool(true) {
+			r.Refusal = "The request was withdrawn, and nothing was written."
+		}
 	case "pending_review":
 		r.Waiting = true
 	}
