@@ -52,6 +52,17 @@ func visitLab(b browser, l *lab) {
 		b.goBack(`document.body.innerText.includes("Run…")`)
 		expect.Equal(b.t, l.db.Text("SELECT count(*) FROM tasks WHERE title = 'wash'"), "1")
 	})
+	step("a change is found in its row's history, and undone once", func() {
+		l.ada.Call("memos_update", `{"id": 1, "body": "<b>final"}`)
+		b.press("History")
+		b.press("Memo 1")
+		b.shows("body draft <b>final", "ada memos_update")
+		b.focus("Undo", "")
+		b.keys(kb.Enter)
+		b.pressTwice("Yes, put the old values back")
+		b.shows("The change is undone.", "body <b>final draft", "memos_undo")
+		expect.Equal(b.t, l.db.Text("SELECT body FROM memos")+l.db.Text("SELECT count(*) FROM tranquil_changes"), "draft2")
+	})
 	step("a list is cut, and has a next page", func() {
 		b.open("try?id=tool:tasks_list")
 		b.press("Run")

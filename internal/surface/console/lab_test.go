@@ -28,6 +28,8 @@ queryFields: [id, title]
 search: [title]
 mcp: {methods: [list, create, update, delete, createMany, updateMany, deleteMany]}
 `,
+	"models/memos.yml": `{name: Memo, history: true, mcp: {methods: [update]},
+		permissions: {list: IsAdmin, read: IsAdmin, update: IsAdmin}}`,
 	"mcp/edit.yml": `
 id: edit
 kind: tool
@@ -79,6 +81,7 @@ calls:
 
 func openLab(tb testing.TB, d *dbtest.Database) *lab {
 	d.Script(`CREATE TABLE payments (id {key}, note TEXT); CREATE TABLE tasks (id {key}, title VARCHAR(80), done BOOLEAN);
+		CREATE TABLE memos (id {key}, body TEXT); INSERT INTO memos (body) VALUES ('draft');
 		INSERT INTO tasks (title, done) VALUES ('sweep', TRUE), ('dust', TRUE), ('mop', FALSE), ('air', FALSE)`)
 	l := &lab{db: d, bank: openBank(tb)}
 	files := maps.Clone(labFiles)
