@@ -18,8 +18,9 @@ var (
 
 	errKeyGenerated = fault.New(fault.Conflict, "The database always generates this table's key, so a deleted row cannot come back.")
 	errByOperation  = &fault.Error{
-		Code: fault.Forbidden, Message: "An operation made this change, and only another operation can reverse it.",
-		Missing: "a change that no operation made",
+		Code: fault.Forbidden, Missing: "a delete that no operation made",
+		Message: "An operation deleted this row. No method of the model can bring it back under its key, " +
+			"so an undo would get around that operation's checks. Create a new row, or use another operation.",
 	}
 )
 
@@ -78,10 +79,10 @@ func (l *Log) Undo(ctx context.Context, writer guard.Writer, id string, permit f
 // obstacleTo says why a change cannot be undone, before the rules for writing are asked about its row.
 func (r *reader) obstacleTo(v *view) error {
 	switch {
-	case v.by.Operation != "":
-		return errByOperation
 	case r.hasMoved(v):
 		return errMoved
+	case v.new == nil && v.by.Operation != "" && !r.couldCreateAgain():
+		return errByOperation
 	case v.new == nil && r.model.SoftDelete == nil && len(r.secrets) > 0:
 		return errSecrets
 	case v.new == nil && r.model.SoftDelete == nil && slices.ContainsFunc(r.model.Key, isGenerated):
@@ -99,6 +100,13 @@ func (r *reader) obstacleTo(v *view) error {
 		return errNotSent
 	}
 	return r.model.CheckSendable(r.who, guard.Update, values...)
+}
+
+// couldCreateAgain reports whether the caller's own create could give a new row the key of a deleted one. Otherwise its undo does
+// more than any method of the model.
+func (r *reader) couldCreateAgain() bool {
+	writable := r.model.Writable(r.who, guard.Create)
+	return r.model.SoftDelete == nil && !slices.ContainsFunc(r.model.Key, func(c *db.Column) bool { return !slices.Contains(writable, c) })
 }
 
 func isGenerated(column *db.Column) bool { return column.Generated }
