@@ -2,6 +2,7 @@ package tranquil_test
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -56,6 +57,47 @@ func TestAQuestionShowsWhatGoCodeWritesAndCommitsNothing(t *testing.T) {
 		_, err := w.Call(ctx, ada, "events_create", tranquil.Row{"what": "party"})
 		expect.NoError(w, err)
 		expect.Equal(w, fmt.Sprint(commits, " ", w.todos()), "1 4")
+	})
+}
+
+func TestAQuestionNamesWhatAHookWritesOutOfSight(t *testing.T) {
+	eachWorld(t, func(w *world) {
+		w.db.Script("CREATE TABLE trail (id VARCHAR(40) PRIMARY KEY, n INTEGER)")
+		w.db.Script("CREATE TABLE memos (id VARCHAR(40) PRIMARY KEY, n INTEGER)")
+		type mark struct {
+			ID string
+			N  int
+		}
+		note, inSQL, inModel := tranquil.NewCommand[mark]("INSERT INTO trail (id, n) VALUES (/* ID */ 'a', /* N */ 1)"), 1, 1
+		w.open(nil,
+			tranquil.Declare(tranquil.Model{Name: "Memo", Permissions: tranquil.Rules{Read: "IsAdmin", Create: "IsAuthenticated"}}),
+			tranquil.Declare(tranquil.Model{
+				Name: "Event", Permissions: tranquil.Rules{Read: "IsAuthenticated", Create: "IsAuthenticated"},
+				MCP:     &tranquil.MCP{Methods: []tranquil.Method{tranquil.Create}},
+				Confirm: map[tranquil.Method]tranquil.Confirm{tranquil.Create: {}},
+			}),
+			tranquil.Hook("Event", tranquil.Hooks{AfterCreate: func(ctx context.Context, tx tranquil.Tx, _ *tranquil.Change) error {
+				_, err := note.Exec(context.Background(), tx, mark{rand.Text(), inSQL})
+				if err == nil {
+					_, err = tx.Create(ctx, "Memo", tranquil.Row{"id": rand.Text(), "n": inModel})
+				}
+				return err
+			}}))
+		asked := 0
+		ctx := tranquil.WithConfirm(w.Context(), func(_ context.Context, question string) (bool, error) {
+			expect.Contains(w, question, "Create rows of trail, in Go code", "Create rows of Memo, in Go code")
+			expect.Lacks(w, question, "777")
+			if asked++; asked == 1 {
+				inSQL = 7771
+			} else {
+				inModel = 7772
+			}
+			return true, nil
+		})
+		_, err := w.Call(ctx, ada, "events_create", tranquil.Row{"what": "party"})
+		expect.NoError(w, err)
+		expect.Equal(w, asked, 3)
+		expect.Equal(w, w.db.Text("SELECT sum(n) FROM trail")+" "+w.db.Text("SELECT sum(n) FROM memos"), "7771 7772")
 	})
 }
 

@@ -3,6 +3,7 @@
 package caller
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -95,6 +96,18 @@ type SignIn struct {
 
 // IsReadOnly reports whether the caller's token may not change anything.
 func (c *Caller) IsReadOnly() bool { return c.Client != nil && c.Client.ReadOnly }
+
+// ClientID names the OAuth client to which a user's token was issued, or is empty. Other authorization servers give it in a claim.
+func (c *Caller) ClientID() string {
+	switch {
+	case c.Client != nil:
+		return c.Client.ID
+	case c.User != nil:
+		return cmp.Or(c.User.Claims.Text("client_id"), c.User.Claims.Text("azp"))
+	default:
+		return ""
+	}
+}
 
 // IsAnonymous reports whether the caller showed no credential.
 func (c *Caller) IsAnonymous() bool { return c.User == nil && c.Session == nil && c.Service == "" }

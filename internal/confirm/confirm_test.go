@@ -171,6 +171,8 @@ func TestTheUserConfirmsOnAPageWhereTheClientCannotAsk(t *testing.T) {
 		expect.Contains(t, shown, "Delete Order 1", "Lamp")
 		expect.Lacks(t, shown, "7771")
 		agent.Refused(fault.ConfirmationRequired, "orders_delete", `{"id": 2}`)
+		otherClient := s.UserWith("ada", value.Object{{Name: "azp", Value: value.Text("other")}})
+		otherClient.Refused(fault.ConfirmationRequired, "orders_delete", `{"id": 1}`)
 		agent.Call("orders_delete", `{"id": 1}`)
 
 		patch := func() (int, string) { return agent.HTTP(http.MethodPatch, "/orders/2", `{"title": "<b>"}`) }
@@ -233,7 +235,7 @@ func TestARequestThatWaitsIsATask(t *testing.T) {
 		id = request("c").TaskID
 		expect.Contains(t, review(ada, id, "withdraw"), `"withdrawn":true`)
 		expect.Contains(t, review(ada, id, "withdraw"), `"withdrawn":true`)
-		expect.Contains(t, request("c").body, `"kind":"rejected"`)
+		expect.Contains(t, request("c").body, `"kind":"rejected"`, `"withdrawn":true`)
 		expect.Equal(t, d.Text("SELECT count(*) FROM refunds"), "1")
 	})
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/authz/guard"
+	"github.com/tranquil/tranquil/internal/authz/shadow"
 	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/fault"
@@ -42,6 +43,7 @@ var (
 type Desk struct {
 	Engine db.Engine
 	Schema *db.Schema
+	Reach  *shadow.Reach
 	// PublicURL is that of the settings. It may be empty.
 	PublicURL string
 	// SetUp creates the table, or says why it may not. An app that only asks by default has none until its first question.
@@ -105,10 +107,7 @@ func (d *Desk) Guard(a *action.Action, scope Scope) {
 // callDigest identifies the write, its caller with their client, and its arguments.
 func (t *Trial) callDigest() string {
 	who := t.call.Caller
-	parts := []string{t.scope.Name, string(requestkey.OwnersOf(who)[0]), who.Tenant, string(who.Via)}
-	if who.Client != nil {
-		parts = append(parts, who.Client.ID)
-	}
+	parts := []string{t.scope.Name, string(requestkey.OwnersOf(who)[0]), who.Tenant, string(who.Via), who.ClientID()}
 	if who.Session != nil {
 		parts = append(parts, who.Session.ID)
 	}

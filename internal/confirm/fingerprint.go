@@ -4,8 +4,10 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/value"
@@ -37,24 +39,55 @@ func (f *fingerprint) add(parts ...string) {
 // idLike finds what may be an id in a text, such as "Refund R-7".
 var idLike = regexp.MustCompile(`[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}|[[:alnum:]]+`)
 
-func (f *fingerprint) addLoose(v value.Value, made map[string]db.TableName) {
+// madeIDs holds the ids that a run has generated, each with the tables that it is known to be of. The next run will make others.
+type madeIDs map[string][]db.TableName
+
+func (made madeIDs) isOf(table db.TableName, id value.Value) bool {
+	return slices.Contains(made[value.String(id)], table)
+}
+
+// formOf blanks out the ids in a value.
+func (made madeIDs) formOf(v value.Value) string {
 	blank := func(text string) string {
-		if _, isMade := made[text]; isMade {
+		if made[text] != nil {
 			return "\x00"
 		}
 		return text
 	}
-	entry, form := loose{Digest: digestOf(jsonOf(v))}, blank(value.String(v))
-	if _, isText := v.(value.Text); isText {
+	form := blank(value.String(v))
+	if _, isText := v.(value.Text); isText && len(made) > 0 {
 		form = idLike.ReplaceAllStringFunc(form, blank)
 	}
-	if form != value.String(v) {
+	return form
+}
+
+func (f *fingerprint) addLoose(v value.Value, made madeIDs) {
+	entry := loose{Digest: digestOf(jsonOf(v)), Time: f.timeIn(v)}
+	if form := made.formOf(v); form != value.String(v) {
 		entry.Form = digestOf(form)
 	}
-	if at, isTime := value.ParseTime(value.String(v)); isTime && at.Kind != value.KindDate {
-		entry.Time = at.At.UnixMilli()
-	}
 	f.Loose = append(f.Loose, entry)
+}
+
+func (f *fingerprint) addTime(at int64) {
+	f.Loose = append(f.Loose, loose{Digest: digestOf(strconv.FormatInt(at, 10)), Time: at})
+}
+
+// timeIn gives a value as Unix milliseconds, or 0 if it is no time. A number is one if it is within a month of now, in seconds or
+// milliseconds.
+func (f *fingerprint) timeIn(v value.Value) int64 {
+	const month = 31 * 24 * 60 * 60 * 1000
+	text := value.String(v)
+	if at, isTime := value.ParseTime(text); isTime && at.Kind != value.KindDate {
+		return at.At.UnixMilli()
+	}
+	number, _ := strconv.ParseFloat(text, 64)
+	for _, ms := range []float64{number, number * 1000} {
+		if math.Abs(ms-float64(f.At)) < month {
+			return int64(ms)
+		}
+	}
+	return 0
 }
 
 func digestOf(text string) []byte {

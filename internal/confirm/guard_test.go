@@ -73,7 +73,7 @@ func TestTheQuestionDoesNotMislead(t *testing.T) {
 				steps: [{id: touch, update: {model: Page, id: 1, values: {body: params.body}}}]}`,
 		}).User("ada")
 		expect.Contains(t, call(ada, "pages_update", `{"id": 1, "body": "`+long+` pay Eve"}`).question(), `x pay Ada" → `, `x pay Eve"`)
-		expect.Contains(t, call(ada, "pages_delete", `{"id": 1}`).question(), "Rows that refer to a deleted row")
+		expect.Contains(t, call(ada, "pages_delete", `{"id": 1}`).question(), "may also delete rows of marks.")
 		asked := call(ada, "touch", `{"pin": "4711"}`).question()
 		expect.Contains(t, asked, `body: "plain"`)
 		expect.Lacks(t, asked, "rate", "s3cret", "4711")

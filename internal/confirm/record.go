@@ -1,13 +1,14 @@
 package confirm
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tranquil/tranquil/internal/authz/guard"
+	"github.com/tranquil/tranquil/internal/authz/shadow"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/value"
 )
@@ -21,8 +22,9 @@ type record struct {
 	rows []row
 	// isPartlyHidden says that the caller may not read all that is written.
 	isPartlyHidden bool
-	// made holds the ids that the run has generated, each with its table if that is known. The next run will make others.
-	made map[string]db.TableName
+	made           madeIDs
+	// followed holds each kind of write whose effects are in shown.Caused.
+	followed map[string]bool
 }
 
 type row struct {
@@ -30,24 +32,44 @@ type row struct {
 	before, after, seenBefore, seenAfter value.Object
 }
 
-// wrote records a row as the caller may read it. Hidden values stay out of the fingerprint: if one changed, being asked again would
-// reveal that it had.
+// wrote records a write through a model.
 func (t *Trial) wrote(_ context.Context, c *guard.Change) error {
-	if c.By == guard.AsApp { // its rows are read with no rules
+	if c.By == guard.AsApp || !t.MayAsk() { // the app's rows are read with no rules
 		return nil
 	}
+	first := shadow.StatementOf(c.Model, c.Method)
+	if c.Method == guard.Update {
+		first.Columns = c.Values.Names()
+	}
+	t.follow(first)
+	verb := capitalized(string(c.Method))
+	given := slices.DeleteFunc(c.Values.Names(), func(name string) bool { return assignmentOf(c, c.Model.Table.Column(name)) != nil })
 	if c.Model == t.scope.Model {
 		t.rows = append(t.rows, row{methodOf(c), c.Old, c.New, c.OldSeen, c.NewSeen})
-	} else if t.scope.Model != nil && c.OldSeen == nil && c.NewSeen == nil { // not even that a hook has written it may show
-		return nil
 	}
-	change := Change{Verb: capitalized(string(c.Method)), Subject: c.Model.Name}
+	if t.scope.Model != nil && c.By != guard.AsCaller && c.OldSeen == nil && c.NewSeen == nil { // their number may be hidden too
+		t.addUnlisted(Change{Verb: verb, Subject: "rows of " + c.Model.Name + ", in Go code", Unlisted: unreadable})
+	} else {
+		t.list(verb, c, given)
+	}
+	if c.Method == guard.Create {
+		t.noteMade(c)
+	}
+	if c.By != guard.AsCaller { // whose values are the call's arguments
+		t.addUnreadable(c, given)
+	}
+	return nil
+}
+
+// list shows a row as the caller may read it. Its hidden fields stay out of the fingerprint: if one changed, being asked again
+// would reveal that it had.
+func (t *Trial) list(verb string, c *guard.Change, given []string) {
+	change := Change{Verb: verb, Subject: c.Model.Name}
 	if c.Method != guard.Create {
 		change.Subject = strings.TrimSpace(change.Subject + " " + t.nameOf(c))
 	}
 	t.print.add(change.Verb, change.Subject)
 	if c.Method == guard.Delete {
-		t.shown.Cascades = t.shown.Cascades || c.Model.SoftDelete == nil && t.cascadesFrom(c.Model.Table)
 		for _, cell := range c.OldSeen {
 			if cell.Value != nil && !c.Model.IsKey(c.Model.Table.Column(cell.Name)) {
 				t.print.add(cell.Name, jsonOf(cell.Value))
@@ -55,13 +77,49 @@ func (t *Trial) wrote(_ context.Context, c *guard.Change) error {
 			}
 		}
 	} else {
-		change.Fields = t.written(c)
-	}
-	if c.Method == guard.Create {
-		t.noteMade(c)
+		change.Fields = t.written(c, given)
 	}
 	t.shown.Changes = append(t.shown.Changes, change)
-	return nil
+}
+
+// addUnreadable binds the answer to which row is written, and with what, where the caller may not read that row.
+func (t *Trial) addUnreadable(c *guard.Change, given []string) {
+	if c.Method != guard.Create && c.OldSeen == nil {
+		t.addUnshown(value.List(c.Key))
+	}
+	for _, column := range c.Model.Table.Columns {
+		if c.NewSeen != nil || !slices.Contains(given, column.Name) {
+			continue
+		}
+		v := c.Values.Get(column.Name)
+		if c.Method == guard.Create && isRandomKey(c.Model.Table, column, v) {
+			t.note(v, c.Model.Table.TableName)
+		}
+		t.print.add(column.Name)
+		t.addUnshown(v)
+	}
+}
+
+const unreadable = "You may not read them, so they are not listed."
+
+func (t *Trial) addUnlisted(change Change) {
+	t.print.add(change.Verb, change.Subject)
+	isSame := func(c Change) bool {
+		return c.Verb == change.Verb && c.Subject == change.Subject && c.Unlisted == change.Unlisted
+	}
+	if !slices.ContainsFunc(t.shown.Changes, isSame) {
+		t.shown.Changes = append(t.shown.Changes, change)
+	}
+}
+
+// MayWrite records a write that has not been made, since its request waits for a review.
+func (t *Trial) MayWrite(table db.TableName, method guard.Method) {
+	t.addUnlisted(Change{
+		Verb: capitalized(string(method)), Subject: "rows of " + oneLine(table.Name), Unlisted: "Which rows is decided at the approval.",
+	})
+	if known := t.desk.Schema.Table(table); known != nil {
+		t.follow(&shadow.Effect{Table: known, Method: method})
+	}
 }
 
 // methodOf reports the undo of a soft delete as a create, which is how it looks to a user.
@@ -72,21 +130,22 @@ func methodOf(c *guard.Change) guard.Method {
 	return c.Method
 }
 
-// cascadesFrom reports whether deleting a row of a table may change rows that refer to it.
-func (t *Trial) cascadesFrom(table *db.Table) bool {
-	return slices.ContainsFunc(t.desk.Schema.Tables, func(other *db.Table) bool {
-		return slices.ContainsFunc(other.References, func(r db.Reference) bool { return r.Target == table.TableName && r.ChangesOnDelete })
-	})
-}
-
 // labels are the columns by which people usually know a row.
 var labels = []string{"name", "title", "subject", "label", "email"}
+
+// knownAs is the version of an existing row by which the caller knows it.
+func knownAs(c *guard.Change) value.Object {
+	if c.OldSeen == nil {
+		return c.NewSeen
+	}
+	return c.OldSeen
+}
 
 // nameOf tells the user which existing row is meant.
 func (t *Trial) nameOf(c *guard.Change) string {
 	var parts []string
 	for _, column := range c.Model.Key {
-		if v, seen := c.OldSeen.Lookup(column.Name); seen && t.made[value.String(v)] == c.Model.Table.TableName {
+		if v, seen := knownAs(c).Lookup(column.Name); seen && t.made.isOf(c.Model.Table.TableName, v) {
 			return "(the new one)"
 		} else if seen {
 			parts = append(parts, literal(v))
@@ -96,7 +155,7 @@ func (t *Trial) nameOf(c *guard.Change) string {
 	}
 	name := strings.Join(parts, ", ")
 	for _, label := range labels {
-		for _, cell := range c.OldSeen {
+		for _, cell := range knownAs(c) {
 			if text, isText := cell.Value.(value.Text); isText && c.Method == guard.Update && strings.EqualFold(cell.Name, label) {
 				return name + " (" + literal(text) + ")"
 			}
@@ -105,10 +164,10 @@ func (t *Trial) nameOf(c *guard.Change) string {
 	return name
 }
 
-// written lists the columns that a create or an update sets. It leaves out those that the model or the database fills in.
-func (t *Trial) written(c *guard.Change) (fields []Field) {
+// written lists the columns that a create or an update was given, and so not those that the model or the database fills in.
+func (t *Trial) written(c *guard.Change, given []string) (fields []Field) {
 	for _, column := range c.Model.Table.Columns {
-		if _, isSet := c.Values.Lookup(column.Name); !isSet || assignmentOf(c, column) != nil {
+		if !slices.Contains(given, column.Name) {
 			continue
 		}
 		after, seen := c.NewSeen.Lookup(column.Name)
@@ -117,14 +176,13 @@ func (t *Trial) written(c *guard.Change) (fields []Field) {
 		}
 		field := Field{Name: oneLine(column.Name), New: literal(after)}
 		if c.Method == guard.Update {
-			field.Old = "(hidden)"
+			field.Old = "(not shown)"
 			if before, seen := c.OldSeen.Lookup(column.Name); seen {
 				t.print.add(jsonOf(before))
 				field.Old, field.New = contrast(before, after)
 			}
 		}
-		target, isMade := t.made[value.String(after)]
-		if isMade && refersTo(c.Model.Table, column, target) {
+		if slices.ContainsFunc(targetsOf(c.Model.Table, column), func(target db.TableName) bool { return t.made.isOf(target, after) }) {
 			field.New = "(the new one)"
 		}
 		if t.print.add(column.Name); c.Model != t.scope.Model || column.Type.Kind.IsTime() {
@@ -145,10 +203,20 @@ func assignmentOf(c *guard.Change, column *db.Column) *guard.Assignment {
 	return nil
 }
 
-func refersTo(table *db.Table, column *db.Column, target db.TableName) bool {
-	return slices.ContainsFunc(table.References, func(r db.Reference) bool {
-		return r.Target == target && slices.Contains(r.Columns, column.Name)
-	})
+func targetsOf(table *db.Table, column *db.Column) (targets []db.TableName) {
+	for _, reference := range table.References {
+		if slices.Contains(reference.Columns, column.Name) {
+			targets = append(targets, reference.Target)
+		}
+	}
+	return targets
+}
+
+var randomID = regexp.MustCompile(`^[\w-]{20,}$`)
+
+// isRandomKey reports whether the key that code has given to a new row looks like a UUID or its kin.
+func isRandomKey(table *db.Table, column *db.Column, v value.Value) bool {
+	return slices.Contains(table.Key, column.Name) && targetsOf(table, column) == nil && randomID.MatchString(value.String(v))
 }
 
 func (t *Trial) noteMade(c *guard.Change) {
@@ -162,50 +230,26 @@ func (t *Trial) noteMade(c *guard.Change) {
 
 func (t *Trial) note(id value.Value, table db.TableName) {
 	if t.made == nil {
-		t.made = map[string]db.TableName{}
+		t.made = madeIDs{}
 	}
 	if id != nil {
-		t.made[value.String(id)] = table
+		t.made[value.String(id)] = withItem(t.made[value.String(id)], table)
 	}
 }
 
-// Statement is a step of hand-written SQL that has run.
-type Statement struct {
-	Step   string
-	SQL    db.SQL
-	Tables []db.TableName
-	// Affected is negative if the count may include rows that are hidden from the caller.
-	Affected int64
-	// Inserted holds what an INSERT has returned.
-	Inserted value.List
-}
-
-// Ran records a statement. No rule says who may read its rows or its values, so they are compared, but not shown.
-func (t *Trial) Ran(s Statement) {
-	if t == nil {
+// Inserted records the rows that an INSERT has returned to its author, whose ids may go into later writes.
+func (t *Trial) Inserted(tables []db.TableName, rows value.List) {
+	if !t.MayAsk() {
 		return
 	}
-	names := make([]string, len(s.Tables))
-	for i, table := range s.Tables {
-		names[i] = table.Name
-	}
-	change := Change{Verb: "Write", Subject: cmp.Or(oneLine(strings.Join(names, ", ")), "the database") + ", in the step " + s.Step}
-	if s.Affected >= 0 {
-		change.Subject = countOf(int(s.Affected), "row") + " of " + change.Subject
-	}
-	t.print.add(change.Subject, s.SQL.Text)
-	for _, arg := range s.SQL.Args {
-		t.addUnshown(arg.Value)
-	}
-	for _, item := range s.Inserted {
+	for _, item := range rows {
 		returned, _ := item.(value.Object)
 		for _, cell := range returned {
-			if t.mayBeGenerated(s.Tables, cell.Name) {
+			if t.mayBeGenerated(tables, cell.Name) {
 				t.note(cell.Value, db.TableName{})
 			}
 		}
 	}
-	t.shown.Changes = append(t.shown.Changes, change)
 }
 
 // mayBeGenerated is false for a returned column whose value can only have come from the statement, such as an amount.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -21,8 +22,7 @@ type Shown struct {
 	Changes       []Change
 	// Review says that the write would wait for a review, and Moved that the user has confirmed an earlier form of the change.
 	Review, Moved bool
-	// Cascades says that the database may change rows that refer to a deleted one.
-	Cascades bool
+	Caused        Caused
 	// Subject is the user's, for the log of a page.
 	Subject string
 }
@@ -31,7 +31,11 @@ type Shown struct {
 type Change struct {
 	Verb, Subject string
 	Fields        []Field
+	// Unlisted is set for a change that stands for any number of rows. It says what is known of them.
+	Unlisted string
 }
+
+func (c Change) isUnlisted() bool { return c.Unlisted != "" }
 
 // Field is a value before and after. A create has no Old, and a delete no New.
 type Field struct{ Name, Old, New string }
@@ -47,16 +51,16 @@ func (s *Shown) Notes() (notes []string) {
 	if s.Review {
 		notes = append(notes, "It will wait for a review first.")
 	}
-	if len(s.Changes) > 1 {
+	if len(s.Changes) > 1 && !slices.ContainsFunc(s.Changes, Change.isUnlisted) {
 		notes = append(notes, "It makes "+countOf(len(s.Changes), "change")+".")
 	}
-	if s.Cascades {
-		notes = append(notes, "Rows that refer to a deleted row may be deleted or changed with it. They are not listed.")
+	if caused := s.Caused.String(); caused != "" {
+		notes = append(notes, caused)
 	}
 	return notes
 }
 
-// Text is the question for a client's dialog, which has room for the first changes only.
+// Text is the question for a client's dialog, which has room for the first rows only. Of the others it names each kind.
 func (s *Shown) Text() string {
 	const room = 4000
 	var text strings.Builder
@@ -64,19 +68,26 @@ func (s *Shown) Text() string {
 	if len(s.Arguments) > 0 {
 		Change{Verb: "Arguments of", Subject: s.Name, Fields: s.Arguments}.writeTo(&text)
 	}
-	start := text.Len()
-	for i, change := range s.Changes {
-		if text.Len()-start > room {
-			fmt.Fprintf(&text, "\n… and %d more.", len(s.Changes)-i)
-			break
+	var kinds []string
+	start, more := text.Len(), 0
+	for _, change := range s.Changes {
+		if text.Len()-start <= room || change.isUnlisted() {
+			change.writeTo(&text)
+			continue
 		}
-		change.writeTo(&text)
+		name, _, _ := strings.Cut(change.Subject, " ")
+		kinds, more = withItem(kinds, change.Verb+" "+name), more+1
+	}
+	if more > 0 {
+		fmt.Fprintf(&text, "\n… and %d more: %s.", more, strings.Join(kinds, ", "))
 	}
 	return strings.TrimSpace(text.String())
 }
 
 func (c Change) writeTo(text *strings.Builder) {
-	fmt.Fprintf(text, "\n%s %s", c.Verb, c.Subject)
+	if fmt.Fprintf(text, "\n%s %s", c.Verb, c.Subject); c.isUnlisted() {
+		text.WriteString("\n  " + c.Unlisted)
+	}
 	for _, field := range c.Fields {
 		if field.Old != "" && field.New != "" {
 			fmt.Fprintf(text, "\n  %s: %s → %s", field.Name, field.Old, field.New)
@@ -144,6 +155,13 @@ func countOf(count int, noun string) string {
 		noun += "s"
 	}
 	return strconv.Itoa(count) + " " + noun
+}
+
+func withItem[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
 }
 
 // seal encrypts a question under its id, which is not stored. An argument may be a password.

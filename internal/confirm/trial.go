@@ -109,6 +109,9 @@ func (t *Trial) showArguments() {
 // Asks reports whether Consider has decided that the call needs confirmation.
 func (t *Trial) Asks() bool { return t != nil && t.asks }
 
+// MayAsk reports whether it is worth recording a write. A model's method decides only once its rows are written.
+func (t *Trial) MayAsk() bool { return t != nil && (t.asks || t.scope.Model != nil) }
+
 // WillAsk reports whether the call is certain to be rolled back so that the user can be asked.
 func (t *Trial) WillAsk() bool {
 	if t == nil || t.answer != nil || t.call.Confirming.Presume != nil {
@@ -118,16 +121,16 @@ func (t *Trial) WillAsk() bool {
 }
 
 // ForReview says that the write will wait for a review, so that this transaction only shows what it would change. Without
-// keepChanges, the user is shown the arguments alone.
+// keepChanges, it forgets what it has recorded.
 func (t *Trial) ForReview(keepChanges bool) {
 	if t.shown.Review = true; !keepChanges {
-		t.shown.Changes, t.print = nil, fingerprint{At: t.print.At}
+		t.shown.Changes, t.shown.Caused, t.followed, t.print = nil, Caused{}, nil, fingerprint{At: t.print.At}
 	}
 }
 
 // Verify gives an error, with which the transaction must end, unless the user has accepted what it has changed.
 func (t *Trial) Verify() error {
-	t.print.add(t.shown.Message, strconv.FormatBool(t.shown.Review))
+	t.print.add(t.shown.Message, t.shown.Caused.String(), strconv.FormatBool(t.shown.Review))
 	if presume := t.call.Confirming.Presume; presume != nil {
 		presume(t.shown.Text())
 	} else if t.answer == nil || !t.print.matches(t.answer.Change) {

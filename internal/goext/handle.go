@@ -155,7 +155,7 @@ func (h *Handle) Exec(ctx context.Context, source Statement, params any) (affect
 		if err := h.program.bypasses.CheckSQL(h.code, s.Statement); err != nil {
 			return err
 		}
-		affected, err = s.Exec(h.journal.Into(ctx), h.tx, sql, h.Caller, nil)
+		affected, err = s.Exec(h.trial.Into(h.journal.Into(ctx)), h.tx, sql, h.Caller, nil)
 		return err
 	})
 	return affected, err

@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 
+	"github.com/tranquil/tranquil/internal/authz/shadow"
 	"github.com/tranquil/tranquil/internal/confirm"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/store"
@@ -10,7 +11,7 @@ import (
 
 func newDesk(env Env, schema *db.Schema) *confirm.Desk {
 	return &confirm.Desk{
-		Engine: env.Engine, Schema: schema, PublicURL: env.Settings.PublicURL.Value,
+		Engine: env.Engine, Schema: schema, Reach: shadow.NewReach(schema, env.Engine.Dialect()), PublicURL: env.Settings.PublicURL.Value,
 		SetUp: func(ctx context.Context) error { return env.PrepareTables(ctx, store.ConfirmationTables) },
 	}
 }

@@ -119,6 +119,9 @@ func (m *Model) Followed() (columns []string) {
 	return columns
 }
 
+// HasUniqueKey reports whether a key leads to one row at most.
+func (m *Model) HasUniqueKey() bool { return len(m.Key) > 0 && !m.keyRepeats }
+
 // KeyOf takes the key from a row. It is nil unless every part is there.
 func (m *Model) KeyOf(row value.Object) Key { return m.keyIn(row) }
 

@@ -99,6 +99,23 @@ func (r *Reach) WritesOf(sql string, tables []db.TableName) (writes []Effect) {
 	return writes
 }
 
+// CausedBy lists what some SQL does besides the writes that its engine knows of: by the functions that it calls, and by the
+// triggers and cascades that any of those writes sets off. An Opaque effect may have no Table.
+func (r *Reach) CausedBy(sql string, tables []db.TableName) (effects []*Effect) {
+	for _, own := range r.WritesOf(sql, tables) {
+		effects = append(effects, r.Effects(&own)...)
+	}
+	for _, other := range r.scan(r.words(sql), nil).effects(nil, "the statement") {
+		isOwn := func(name db.TableName) bool { return name.Name == other.Table.Name }
+		if other.Opaque != "" {
+			effects = append(effects, &other)
+		} else if other.Method.Writes() && !slices.ContainsFunc(tables, isOwn) {
+			effects = append(append(effects, &other), r.Effects(&other)...)
+		}
+	}
+	return effects
+}
+
 // StatementOf describes the most that the guard's statement for a method can do.
 func StatementOf(model *guard.Model, method guard.Method) *Effect {
 	switch {

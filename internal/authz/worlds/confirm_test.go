@@ -3,6 +3,7 @@ package worlds
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -55,6 +56,37 @@ func TestAQuestionShowsNothingHiddenAndOnlyItsAnswerWrites(t *testing.T) {
 			}
 		}
 		t.Logf("%d questions were asked", asked)
+	})
+}
+
+func TestAQuestionAboutTrustedSQLShowsNothingHidden(t *testing.T) {
+	eachWorld(t, func(t *testing.T, database *dbtest.Database, d dice) {
+		w := d.world(engineOf(database))
+		w.mirror, w.confirms = nil, true
+		w.tasks.skips = "" // the rows that SQL writes may depend on anything, by its waiver
+		files := d.install(t, database, w)
+		statements := map[string]string{"touch": "UPDATE %s SET seq = seq", "sweep": "DELETE FROM %s"}
+		for name, sql := range statements {
+			files["mcp/"+name+".yml"] = encode(row{
+				"id": name, "description": "Write.", "security": row{"auth": "bearer", "policy": "anyone"}, "confirm": true,
+				"steps": []row{{"id": "step", "sql": row{"text": fmt.Sprintf(sql, w.tasks.name), "trusted": "A test."}}},
+			})
+		}
+		server := serve(t, database, files)
+		v := viewer{w, d.person(w)}.asAgent()
+		other := d.disguise(v)
+		for name := range statements {
+			questionIn := func(world *world) (question string) {
+				database.Script(world.script())
+				callConfirming(v.client(server), name, row{"name": name}, func(text string) { question = text })
+				return question
+			}
+			here, there := questionIn(w), questionIn(other)
+			if here != there && here != "" && there != "" { // a constraint may refuse one of them
+				t.Fatalf("%+v calls %s%s\nwant from %s\ngot from %s", v.person, name, contrast(there, here), w.script(), other.script())
+			}
+			t.Logf("%s asks in %d lines", name, strings.Count(here, "\n"))
+		}
 	})
 }
 

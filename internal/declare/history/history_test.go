@@ -48,6 +48,9 @@ rest: {path: /items, methods: [list, read, create, delete]}`,
   {id: first, update: {model: Task, id: params.id, values: {title: "'half'"}}}, {id: second, delete: {model: Task, id: 999}}]}`,
 	"operations/pay.yml": `{id: pay, description: Pay., mcp: true, input: {id: {type: integer, required: true}},
   steps: [{id: pay, create: {model: Item, values: {list_id: params.id, paid: 1}}}]}`,
+	"operations/close.yml": `{id: close, description: Close., mcp: true, input: {task: {type: integer, required: true}}, steps: [
+  {id: item, update: {model: Item, id: 40, values: {paid: 2}}}, {id: page, delete: {model: Pages, id: "'shut'"}},
+  {id: title, update: {model: Task, id: params.task, values: {title: "'closed'"}}}, {id: list, delete: {model: Lists, id: 1}}]}`,
 }
 
 type entry struct {
@@ -218,15 +221,30 @@ func TestHistory(t *testing.T) {
 			expect.Equal(t, []string{all[0].Method, all[1].Method, all[2].Method}, []string{"create", "delete", "create"})
 		})
 
-		run("what an operation wrote is not undone, and no secret is kept", func(t *testing.T, ann, _, _ user) {
+		run("no secret is kept", func(t *testing.T, ann, _, _ user) {
 			ann.Call("pay", `{"id": 1, "request_key": "k"}`)
 			paid := ann.sees("/items/_history", `create {"id":1,"list_id":1,"paid":1}`)[0]
 			expect.Equal(t, paid.By.Operation, "pay")
-			ann.undo(403, "/items", paid)
 			d.Script("UPDATE items SET api_token = 'SECRET'")
 			ann.send(204, "DELETE", "/items/1", "")
 			ann.undo(409, "/items", ann.changes("/items/_history")[0])
 			expect.Equal(t, d.Text("SELECT count(*) FROM tranquil_changes WHERE details LIKE '%SECRET%'"), "0")
+		})
+
+		run("what an operation wrote is undone only where a method could do the same", func(t *testing.T, ann, _, _ user) {
+			d.Script("INSERT INTO tasks (id, owner, title) VALUES (50, 'ann', 'open'); INSERT INTO pages VALUES ('shut', 'ann', 'a')")
+			d.Script("INSERT INTO items (id, list_id) VALUES (40, 1)")
+			ann.Call("pay", `{"id": 1, "request_key": "again"}`)
+			ann.undo(200, "/items", ann.changes("/items/_history")[0])
+			ann.Call("close", `{"task": 50, "request_key": "k"}`)
+			ann.undo(200, "/tasks", ann.changes("/tasks/_history")[0])
+			ann.undo(200, "/pages", ann.changes("/pages/_history")[0])
+			expect.Equal(t, d.Text("SELECT title FROM tasks WHERE id = 50")+d.Text("SELECT body FROM pages WHERE slug = 'shut'"), "opena")
+			closed := ann.changes("/lists/_history")[0]
+			expect.Equal(t, closed.Undoable, false)
+			expect.Contains(t, ann.send(403, "POST", "/lists/_undo", `{"change": "`+closed.Change+`"}`), "that operation's checks")
+			d.Script("UPDATE lists SET gone = NULL")
+			ann.undo(403, "/items", ann.changes("/items/_history?id=40")[0]) // it has no route to update
 		})
 
 		run("a change expires", func(t *testing.T, ann, _, _ user) {
@@ -260,6 +278,43 @@ func TestAWriteThatAHistoryWouldMissIsAnError(t *testing.T) {
 		expect.Equal(t, got, []string{
 			"mcp/cascade.yml TQL-HIST-1001", "mcp/direct.yml TQL-HIST-1001", "models/bare.yml TQL-HIST-1002", "models/shown.yml TQL-HIST-1002",
 		})
+	})
+}
+
+func TestNoFormOfSQLGetsPastAHistory(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(`CREATE TABLE tasks (id INTEGER PRIMARY KEY, n INTEGER); CREATE TABLE inbox (n INTEGER);
+			CREATE VIEW shown AS SELECT * FROM tasks`)
+		const upsert, copied = "INSERT INTO tasks VALUES (1, 1) ON ", "INSERT INTO tasks VALUES (NEW.n, 1)"
+		statements := []string{"INSERT INTO inbox VALUES (1)"}
+		switch d.Engine.Dialect().Name() {
+		case "postgres":
+			d.Script(`CREATE FUNCTION copy_it() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ` + copied + `; RETURN NEW; END $$;
+				CREATE TRIGGER copied AFTER INSERT ON inbox FOR EACH ROW EXECUTE FUNCTION copy_it();
+				CREATE FUNCTION wipe() RETURNS void LANGUAGE sql AS 'DELETE FROM tasks';
+				CREATE PROCEDURE post() LANGUAGE sql AS 'INSERT INTO inbox VALUES (1)'`)
+			statements = append(statements, upsert+"CONFLICT (id) DO UPDATE SET n = 2", "SELECT wipe()", "CALL post()", "TRUNCATE tasks",
+				"DELETE FROM shown", "WITH gone AS (DELETE FROM tasks RETURNING id) SELECT id FROM gone")
+		case "sqlite":
+			d.Script("CREATE TRIGGER copied AFTER INSERT ON inbox BEGIN " + copied + "; END")
+			statements = append(statements, upsert+"CONFLICT (id) DO UPDATE SET n = 2", "REPLACE INTO tasks VALUES (1, 1)")
+		default:
+			d.Script("CREATE TRIGGER copied AFTER INSERT ON inbox FOR EACH ROW " + copied)
+			statements = append(statements, upsert+"DUPLICATE KEY UPDATE n = 2", "REPLACE INTO tasks VALUES (1, 1)", "DELETE FROM shown")
+		}
+		app := apptest.Files{
+			"tranquil.yml": files["tranquil.yml"], "models/tasks.yml": "{history: true}",
+			"models/inbox.yml": "{table: inbox, permissions: {create: IsAdmin}, unguarded: {tables: [tasks], reason: It is meant.}}",
+		}
+		for i, sql := range statements {
+			app[fmt.Sprintf("mcp/s%d.yml", i)] = fmt.Sprintf(
+				"{id: s%d, description: Do., steps: [{id: do, sql: {text: %q, trusted: It is meant.}}]}", i, sql)
+		}
+		findings := apptest.Lint(t, d, app)
+		expect.Matches(t, findings, `models/inbox.yml.*TQL-HIST-1003`)
+		for i := range statements {
+			expect.Matches(t, findings, fmt.Sprintf(`mcp/s%d.yml.*TQL-HIST-1001`, i))
+		}
 	})
 }
 

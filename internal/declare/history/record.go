@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -41,12 +40,12 @@ func (a *Author) members() map[string]*string {
 }
 
 func authorOf(who *caller.Caller, journal *action.Journal) Author {
-	a := Author{Service: who.Service, Via: string(who.Via)}
-	if user := who.User; user != nil { // other authorization servers name the client in a claim
-		a.User, a.Client = user.Subject, cmp.Or(user.Claims.Text("client_id"), user.Claims.Text("azp"))
+	a := Author{Service: who.Service, Via: string(who.Via), Client: who.ClientID()}
+	if who.User != nil {
+		a.User = who.User.Subject
 	}
 	if who.Client != nil {
-		a.Client, a.ClientName = who.Client.ID, who.Client.Name
+		a.ClientName = who.Client.Name
 	}
 	if who.Session != nil {
 		a.Session, a.Service = who.Session.ID, who.Session.Service

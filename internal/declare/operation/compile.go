@@ -134,7 +134,7 @@ func (c *compiler) compileRun(ctx context.Context, file yamlfile.File) {
 	c.compileReview(parts)
 	c.policy = parts.Confirm(c.decl.Confirm)
 	c.steps = parts.Steps(ctx, c.decl.Steps)
-	c.effects = c.effectsOf(ctx, c.steps)
+	c.effects = c.effectsOf(c.steps)
 	c.Statements, c.Written = parts.Statements, parts.Written
 	c.compileMessages(ctx, parts)
 	parts.CheckPartialReads()

@@ -11,7 +11,7 @@ import (
 )
 
 // confirmForReview has the user confirm a request that is to wait, by a run whose transaction is then rolled back. They are
-// shown its arguments alone if a review may be all that protects its values, or if it fails now: it may not by its approval.
+// shown no rows if a review may be all that protects its values, or if it fails now: it may not by its approval.
 func (op *Operation) confirmForReview(ctx context.Context, tx db.Tx, frame *step.Frame, trial *confirm.Trial) error {
 	if !trial.Asks() {
 		return errMustWait
@@ -25,7 +25,11 @@ func (op *Operation) confirmForReview(ctx context.Context, tx db.Tx, frame *step
 		showsChanges = err == nil
 		recordMessages(trial, done.messages)
 	}
-	trial.ForReview(showsChanges)
+	if trial.ForReview(showsChanges); !showsChanges {
+		for _, w := range op.set.writesOf(op.Written, op.Statements) {
+			trial.MayWrite(w.table, w.method)
+		}
+	}
 	return cmp.Or(trial.Verify(), errMustWait)
 }
 

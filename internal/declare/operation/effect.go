@@ -1,13 +1,11 @@
 package operation
 
 import (
-	"context"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tranquil/tranquil/internal/authz/guard"
-	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/declare/statement"
 	"github.com/tranquil/tranquil/internal/declare/step"
 	"github.com/tranquil/tranquil/internal/lint"
@@ -29,14 +27,12 @@ type effect struct {
 	// repeats says that the step has forEach.
 	repeats bool
 
-	// statement is nil unless the step is SQL. returning is a clause that, appended to it, returns each row that it writes.
-	// It is empty if no clause can do that.
+	// statement is nil unless the step is SQL.
 	statement *statement.Statement
-	returning db.SQL
 }
 
 // effectsOf gives one effect for each step.
-func (c *compiler) effectsOf(ctx context.Context, steps step.Steps) []effect {
+func (c *compiler) effectsOf(steps step.Steps) []effect {
 	effects := make([]effect, len(steps))
 	for i, decl := range c.decl.Steps {
 		switch e := &effects[i]; {
@@ -48,7 +44,7 @@ func (c *compiler) effectsOf(ctx context.Context, steps step.Steps) []effect {
 		case decl.Delete != nil:
 			*e = c.modelEffect(guard.Delete, decl.ForEach, step.UpdateDecl{DeleteDecl: *decl.Delete})
 		case steps[i].Statement != nil:
-			*e = c.statementEffect(ctx, steps[i].Statement)
+			*e = c.statementEffect(steps[i].Statement)
 		}
 		effects[i].step = decl.ID.Value
 	}
@@ -99,7 +95,7 @@ func (op *Operation) argumentsIn(text string) value.List {
 	return value.Texts(slices.DeleteFunc(op.Input.Names(), func(name string) bool { return !all && !mentions(text, name) }))
 }
 
-func (c *compiler) statementEffect(ctx context.Context, s *statement.Statement) effect {
+func (c *compiler) statementEffect(s *statement.Statement) effect {
 	e, text := effect{method: sqlMethod, statement: s}, s.Template().Source().Value
 	for _, table := range s.Writes {
 		model := c.env.Database.Guard.Table(table)
@@ -113,45 +109,10 @@ func (c *compiler) statementEffect(ctx context.Context, s *statement.Statement) 
 			}
 		}
 	}
-	// A WITH may hold more writes, whose rows the clause would miss.
-	if len(s.Writes) == 1 && len(e.models) == 1 && len(e.models[0].Key) > 0 && !mentions(text, "with") {
-		e.returning = c.returningOf(ctx, s, e.models[0].Table)
-	}
 	return e
 }
 
-// returningOf gives a clause that returns all of a table's columns, if the database accepts it after every variant of a
-// statement.
-func (c *compiler) returningOf(ctx context.Context, s *statement.Statement, table *db.Table) db.SQL {
-	start := db.Raw("\nRETURNING ")
-	if len(s.Columns) > 0 {
-		start = db.Raw("\n, ")
-	}
-	names := make([]db.SQL, len(table.Columns))
-	for i, column := range table.Columns {
-		names[i] = db.Ident(column.Name)
-	}
-	// A name may be ambiguous in a join. A star may not be allowed after another item, and may leave out a column.
-	for _, list := range []db.SQL{db.Raw("*"), db.Join(", ", names...)} {
-		if clause := db.Join("", start, list); c.returnsAll(ctx, s, clause, table) {
-			return clause
-		}
-	}
-	return db.SQL{}
-}
-
-func (c *compiler) returnsAll(ctx context.Context, s *statement.Statement, clause db.SQL, table *db.Table) bool {
-	variants, _ := s.Template().Variants()
-	for _, variant := range variants {
-		described, err := c.env.Database.Engine.Describe(ctx, db.Join("", variant.SQL, clause))
-		if err != nil || len(described.Columns) < len(s.Columns)+len(table.Columns) {
-			return false
-		}
-		for i, column := range table.Columns {
-			if described.Columns[len(s.Columns)+i].Name != column.Name {
-				return false
-			}
-		}
-	}
-	return true
+// tellsRows reports whether an SQL step can tell which rows of a model it writes.
+func (e effect) tellsRows() bool {
+	return len(e.models) == 1 && len(e.models[0].Key) > 0 && e.statement.TellsRows()
 }

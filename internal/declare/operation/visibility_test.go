@@ -130,7 +130,13 @@ func TestWaitingUsesUpNoSerialNumber(t *testing.T) {
 func TestSQLWhoseRowsAreUnknownNeedsAReaderOfAllRows(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
 		d.Script(storesSchema)
-		s := apptest.Serve(t, d, stores(byHand("UPDATE payments SET amount = 0 WHERE id IN (WITH n AS (SELECT 1 AS id) SELECT id FROM n)")))
+		untold := "UPDATE payments SET amount = 0 WHERE id = 1 ORDER BY id LIMIT 1"
+		if name := d.Engine.Dialect().Name(); name == "postgres" {
+			untold = "WITH paid AS (UPDATE payments SET amount = 0 WHERE id = 1) SELECT 1 AS one"
+		} else if name == "sqlite" {
+			t.Skip("SQLite can tell the rows of every write")
+		}
+		s := apptest.Serve(t, d, stores(byHand(untold)))
 		route := ask(t, s, `{"id":1,"amount":77}`)
 		expectHidden(t, ofStore(s, "near", 1), route)
 		d.Script("UPDATE payments SET store = 1")

@@ -93,7 +93,7 @@ func Compile(ctx context.Context, decl *Decl, site Site, env Env, findings *lint
 	if template == nil {
 		return nil
 	}
-	s := &Statement{Pos: decl.Pos, decl: decl, template: template, writes: site.Writes, asApp: site.AsApp}
+	s := &Statement{Pos: decl.Pos, decl: decl, template: template, guard: env.Guard, writes: site.Writes, asApp: site.AsApp}
 	if env.Branches != nil {
 		s.observer = env.Branches
 		for _, branch := range template.Branches() {
@@ -101,6 +101,9 @@ func Compile(ctx context.Context, decl *Decl, site Site, env Env, findings *lint
 		}
 	}
 	s.prepare(ctx, site, env.Engine, findings)
+	if site.Writes {
+		s.findEffects(env)
+	}
 	s.checkObstacles(ctx, env, findings)
 	s.checkEvasions(env, findings)
 	s.checkHistory(env, findings)
@@ -120,7 +123,8 @@ func Compile(ctx context.Context, decl *Decl, site Site, env Env, findings *lint
 		return nil
 	}
 	if len(s.Writes) > 0 {
-		s.journaled = s.planJournal(ctx, env)
+		s.journaled = s.planJournal(env)
+		s.planReturning(ctx, env)
 	}
 	if env.Watch != nil && len(s.Writes) > 0 {
 		s.before, s.after = env.Watch(source.Value, s.Writes)
@@ -146,6 +150,14 @@ func (s *Statement) prepare(ctx context.Context, site Site, engine db.Engine, fi
 		s.mayWarn = s.mayWarn || description.MayWarn
 		s.learnColumns(description.Columns, findings)
 		s.Reads, s.Writes = union(s.Reads, description.Reads), union(s.Writes, description.Writes)
+	}
+}
+
+func (s *Statement) findEffects(env Env) {
+	reach, source := shadow.NewReach(env.Schema, env.Engine.Dialect()), s.template.Source().Value
+	s.effects, s.caused = reach.WritesOf(source, s.Writes), reach.CausedBy(source, s.Writes)
+	for i, effect := range s.effects {
+		s.effects[i].Columns = s.columnsWritten(effect, env.Engine.Dialect().Syntax())
 	}
 }
 

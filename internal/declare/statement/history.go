@@ -4,8 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tranquil/tranquil/internal/authz/guard"
-	"github.com/tranquil/tranquil/internal/authz/shadow"
+	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/lint"
 	"github.com/tranquil/tranquil/internal/store"
 )
@@ -17,15 +16,10 @@ const (
 
 // checkHistory has no waiver: the old values of such a statement's rows cannot be known.
 func (s *Statement) checkHistory(env Env, findings *lint.Findings) {
-	if len(s.Writes) == 0 || !slices.ContainsFunc(env.Guard.Models(), func(m *guard.Model) bool { return m.KeepsHistory }) {
-		return
-	}
-	written, reach := slices.Clone(s.Writes), shadow.NewReach(env.Schema, env.Engine.Dialect())
-	for _, first := range reach.WritesOf(s.template.Source().Value, s.Writes) {
-		for _, effect := range reach.Effects(&first) {
-			if effect.Method.Writes() && !slices.Contains(written, effect.Table.TableName) {
-				written = append(written, effect.Table.TableName)
-			}
+	written := slices.Clone(s.Writes)
+	for _, effect := range s.caused {
+		if effect.Opaque == "" && effect.Method.Writes() {
+			written = union(written, []db.TableName{effect.Table.TableName})
 		}
 	}
 	for _, name := range written {

@@ -25,11 +25,14 @@ type Statement struct {
 	Columns []value.Field
 	// Reads and Writes are the tables that any of its branches touches.
 	Reads, Writes []db.TableName
+	// Step is the id of the step that it is. It is empty for a source, and in Go code.
+	Step string
 	// Shadow applies the guard to the statement. It is nil only if the statement is trusted.
 	Shadow *shadow.Statement
 
 	decl     *Decl
 	template *twoway.Template
+	guard    *guard.Guard
 	writes   bool
 	asApp    bool
 	mayWarn  bool
@@ -38,7 +41,13 @@ type Statement struct {
 	trustedCalls []string
 	// before and after are from Env.Watch.
 	before, after func(context.Context, guard.Writer) error
-	journaled     journaled
+	// effects are its own writes, each with the columns that it names, and caused is what the database does because of it.
+	effects   []shadow.Effect
+	caused    []*shadow.Effect
+	journaled journaled
+	// returnsRows and returnsKeys tell of the rows that it writes. isTransparent says that they cannot change what it does.
+	returnsRows, returnsKeys returning
+	isTransparent            bool
 }
 
 type observed struct {
@@ -57,32 +66,6 @@ func (s *Statement) SQL(names expr.Env, who *caller.Caller) (db.SQL, error) {
 	}
 	sql.MayWarn = s.mayWarn
 	return sql, err
-}
-
-// Recorder is a transaction that takes each Exec for the author's statement.
-type Recorder interface {
-	// Unwrap gives a transaction for any other SQL.
-	Unwrap() db.Tx
-	// Rows are the first rows that the statement has written, if they are known.
-	Rows() []value.Object
-}
-
-// Exec runs what SQL gave, for a statement that writes. each may be nil.
-func (s *Statement) Exec(ctx context.Context, tx db.Tx, sql db.SQL, who *caller.Caller, each func(db.Row) error) (int64, error) {
-	writer := guard.Writer{Tx: tx, Caller: who}
-	if recorder, records := tx.(Recorder); records {
-		writer.Tx = recorder.Unwrap()
-	}
-	if s.before != nil {
-		if err := s.before(ctx, writer); err != nil {
-			return 0, err
-		}
-	}
-	affected, err := s.execNoting(ctx, tx, sql, each)
-	if s.after != nil && err == nil {
-		err = s.after(ctx, writer)
-	}
-	return affected, err
 }
 
 // Rewrites reports whether a caller's rows must be read through Object, and not straight from the driver.

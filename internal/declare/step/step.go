@@ -106,6 +106,9 @@ func (c *Compiler) sqlStep(ctx context.Context, step *Step, decl *statement.Decl
 		return object
 	}
 	step.Statement, step.onlyAdds = s, s != nil && s.OnlyInserts()
+	if s != nil {
+		s.Step = step.ID
+	}
 	step.skipped = result(0, value.List{})
 	step.run = func(ctx context.Context, tx db.Tx, frame *Frame) (value.Object, error) {
 		sql, err := s.SQL(frame, frame.Caller)
@@ -117,8 +120,8 @@ func (c *Compiler) sqlStep(ctx context.Context, step *Step, decl *statement.Decl
 		if err != nil {
 			return nil, err
 		}
-		if trial := confirm.Of(ctx); trial != nil {
-			trial.Ran(ranAs(step, sql, affected, rows))
+		if step.onlyAdds {
+			confirm.Of(ctx).Inserted(s.Writes, rows)
 		}
 		return result(affected, rows), s.CheckCount(step.ID, affected)
 	}
@@ -126,18 +129,6 @@ func (c *Compiler) sqlStep(ctx context.Context, step *Step, decl *statement.Decl
 		return value.ObjectOf(affectedRows, value.Field{Name: "rows", Type: rowsType(s)})
 	}
 	return value.ObjectOf(affectedRows)
-}
-
-// ranAs describes a statement that has run, for a user who must confirm it.
-func ranAs(step *Step, sql db.SQL, affected int64, rows value.List) confirm.Statement {
-	ran := confirm.Statement{Step: step.ID, SQL: sql, Tables: step.Statement.Writes, Affected: affected}
-	if step.Statement.LiftsGuard() {
-		ran.Affected = -1
-	}
-	if step.onlyAdds {
-		ran.Inserted = rows
-	}
-	return ran
 }
 
 // Confirm compiles `confirm:`, which can read the input and the sources.

@@ -1,0 +1,86 @@
+package statement
+
+import (
+	"context"
+	"math"
+
+	"github.com/tranquil/tranquil/internal/action"
+	"github.com/tranquil/tranquil/internal/authz/guard"
+	"github.com/tranquil/tranquil/internal/caller"
+	"github.com/tranquil/tranquil/internal/confirm"
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/value"
+)
+
+// Recorder is a transaction that learns what one Statement writes in it.
+type Recorder struct {
+	db.Tx
+	// Limit is the most Rows to keep.
+	Limit int
+
+	Ran      bool
+	Affected int64
+	Rows     []value.Object
+}
+
+// Exec runs what SQL gave, for a statement that writes. each may be nil.
+func (s *Statement) Exec(
+	ctx context.Context, tx db.Tx, sql db.SQL, who *caller.Caller, each func(db.Row) error,
+) (affected int64, err error) {
+	recorder, records := tx.(*Recorder)
+	if records {
+		tx = recorder.Tx
+	}
+	writer := guard.Writer{Tx: tx, Caller: who}
+	if s.before != nil {
+		if err := s.before(ctx, writer); err != nil {
+			return 0, err
+		}
+	}
+	var rows []value.Object
+	keep := func(row value.Object) { rows = append(rows, row) }
+	journal := action.JournalIn(ctx)
+	switch trial := confirm.Of(ctx); {
+	case records:
+		sql, each = s.returnsRows.onto(sql, each, recorder.Limit, keep)
+		affected, err = tx.Exec(ctx, sql, each)
+		recorder.Ran, recorder.Affected, recorder.Rows = true, affected, rows
+	case trial.MayAsk():
+		affected, rows, err = trial.Run(ctx, tx, s.onTrial(ctx, tx, sql, each))
+	case journal != nil:
+		sql, each = s.returnsKeys.onto(sql, each, action.MaxLoggedKeys, keep)
+		fallthrough
+	default:
+		affected, err = tx.Exec(ctx, sql, each)
+	}
+	if err != nil {
+		return affected, err
+	}
+	if s.journaled.note(journal, affected, rows); s.after != nil {
+		err = s.after(ctx, writer)
+	}
+	return affected, err
+}
+
+// sessionState names the functions whose answer a rehearsal could change.
+var sessionState = []string{"last_insert_rowid", "last_insert_id", "lastval", "currval", "changes", "total_changes", "row_count"}
+
+// onTrial is the statement for a user who may have to confirm it.
+func (s *Statement) onTrial(ctx context.Context, tx db.Tx, sql db.SQL, each func(db.Row) error) confirm.Statement {
+	tried := confirm.Statement{Step: s.Step, SQL: sql, Writes: s.effects, Caused: s.caused, Guard: s.guard, LiftsGuard: s.LiftsGuard()}
+	var rows returning
+	if tried.TellsRows = s.TellsRows() && s.isTransparent; tried.TellsRows {
+		rows = s.returnsRows
+	}
+	tried.Exec = func(written func(value.Object)) (int64, error) {
+		sql, each := rows.onto(sql, each, math.MaxInt, written)
+		return tx.Exec(ctx, sql, each)
+	}
+	if tried.TellsRows && !s.mentions(sessionState...) {
+		tried.Rehearse = func(limit int, written func(value.Object)) error {
+			sql, each := rows.onto(sql, nil, limit, written)
+			return tx.Rehearse(ctx, sql, each)
+		}
+	}
+	return tried
+}
