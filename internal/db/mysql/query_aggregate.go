@@ -94,6 +94,8 @@ func aggregate(e *query.Aggregate, printed db.AggregateSQL) db.SQL {
 		return a.of("AVG", arg)
 	case spreads[name] != "" && e.Of == datum.TypeDouble && !e.Distinct:
 		return a.of(spreads[name], arg)
+	case spreads[name] != "" && !e.Distinct:
+		return a.exactSpread(arg)
 	case name == "array_agg":
 		item := fill(arrayItem, arg)
 		size := aggregation{&query.Aggregate{}, printed}.of("SUM", fill("LENGTH($1)", item))
@@ -104,6 +106,31 @@ func aggregate(e *query.Aggregate, printed db.AggregateSQL) db.SQL {
 	default:
 		return db.SQL{}
 	}
+}
+
+// exactSpread is a variance or a standard deviation of integers or decimals. The server's own is a float.
+func (a aggregation) exactSpread(arg db.SQL) db.SQL {
+	const mostPlaces = 6 // a root with more could have more digits than one step of Newton's method finds
+	places, _ := scaleOf(a.Args[0])
+	if a.Args[0].Type().IsInteger() {
+		arg = fill("CAST($1 AS DECIMAL(20))", arg)
+	}
+	square := fill(fitting("($1 * $1)"), arg)
+	if places > mostPlaces || isWide(a.Args[0]) || square.IsEmpty() {
+		return db.SQL{}
+	}
+	// Here $1 and $2 are the variance's dividend and divisor.
+	spread, kind := quotient(2*places), spreads[a.Func.Name]
+	if strings.HasPrefix(kind, "STDDEV") {
+		const estimate = "CAST(SQRT($1 * 1e0 / $2) AS " + widestDecimal + ")"
+		spread = "ROUND((" + estimate + " + " + spread + " / " + estimate + ") / 2, " + quotientScale(2*places) + ")"
+	}
+	// A smaller variance would lose digits to the server's 30 places.
+	spread = "IF($1 = 0, 0, " + unless("$1 < $2 * 1e-11", datum.ErrOutOfRange, spread) + ")"
+	// From here on they are the count, the sum, and the sum of the squares.
+	degrees := map[bool]string{false: "$1", true: "($1 - 1)"}[strings.HasSuffix(kind, "_SAMP")]
+	spread = nest(spread, "($1 * $3 - $2 * $2)", "(CAST($1 AS DECIMAL(20)) * "+degrees+")")
+	return fill("CASE WHEN "+degrees+" > 0 THEN "+ifItFits("$1 * $3", spread)+" END", a.of("COUNT", arg), a.of("SUM", arg), a.of("SUM", square))
 }
 
 // percentile takes values by their place in a sorted list of them all.

@@ -88,6 +88,11 @@ var numberTemplates = map[string]string{
 	"floor(numeric)":          "CAST(FLOOR($1) AS DECIMAL(36))",
 	"ceil ceiling(numeric)":   "CAST(CEILING($1) AS DECIMAL(36))",
 
+	"width_bucket(numeric, numeric, numeric, int)": inRangeOf(datum.TypeInteger, unless(
+		"($4 <= 0 OR $2 = $3) AND $1 + $2 + $3 + $4 IS NOT NULL", errArgument,
+		"CASE WHEN SIGN($2 - $1) = SIGN($3 - $2) THEN 0 * $4 WHEN SIGN($3 - $1) <> SIGN($3 - $2) THEN $4 + 1 "+
+			"ELSE ($1 - $2) * $4 DIV ($3 - $2) + 1 END"), false),
+
 	"+(float, float)":           "($1 + $2)",
 	"-(float, float)":           "($1 - $2)",
 	"*(float, float)":           "($1 * $2)",
@@ -167,15 +172,19 @@ func withScale(template string, scale int) string {
 	return "CAST(" + template + " AS DECIMAL(" + strconv.Itoa(maxPrecision-maxScale+scale) + ", " + strconv.Itoa(scale) + "))"
 }
 
-// quotient divides $1 by $2, and rounds where PostgreSQL does. That is 16 places after the quotient's first digit in base
-// 10,000, which it estimates from the first digit of each operand, and at no fewer places than either operand has.
+// quotient divides $1 by $2, and rounds where PostgreSQL does.
 func quotient(leastScale int) string {
+	return "ROUND(CAST($1 AS " + widestDecimal + ") / $2, " + quotientScale(leastScale) + ")"
+}
+
+// quotientScale is 16 places after the quotient's first digit in base 10,000, which PostgreSQL estimates from the first digit of each
+// operand, and no fewer places than either operand has.
+func quotientScale(leastScale int) string {
 	const digits = "CONCAT(TRUNCATE(CAST(ABS($1) AS DECIMAL(65, 28)) * 10000000000000000000000000000, 0))"
 	// size is the exponent times 10,000, plus the first digit.
 	size := nest("((LENGTH($1) - 1) DIV 4 * 10000 + CAST(LEFT($1, (LENGTH($1) - 1) % 4 + 1) AS SIGNED))", digits)
 	weight := "FLOOR((" + size + " - " + nest(size, "$2") + " - 1) / 1e4)"
-	scale := "LEAST(GREATEST(16 - 4 * " + weight + ", " + strconv.Itoa(leastScale) + "), 30)"
-	return "ROUND(CAST($1 AS " + widestDecimal + ") / $2, " + scale + ")"
+	return "LEAST(GREATEST(16 - 4 * " + weight + ", " + strconv.Itoa(leastScale) + "), 30)"
 }
 
 // scaleOf gives the most decimal places that a numeric has on PostgreSQL, as far as is known, and whether each of its values has
@@ -236,7 +245,7 @@ func (s *scaler) expr(e query.Expr) int {
 	case *query.Form:
 		return s.anyOf(e.Args)
 	case *query.Aggregate:
-		if e.Func.Name == "avg" || e.Func.Class == builtin.OrderedSet {
+		if e.Func.Name == "avg" || spreads[e.Func.Name] != "" || e.Func.Class == builtin.OrderedSet {
 			return s.varies()
 		} else if e.Args[0].Type().IsInteger() {
 			return 0

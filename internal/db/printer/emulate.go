@@ -58,8 +58,11 @@ func (p *printer) emulatedCall(e *query.Call) db.SQL {
 	if e.Func.Name == "cast" {
 		what = "this cast from " + string(e.Args[0].Type()) + " to " + string(e.Type())
 	}
-	return p.grown(p.require(p.dialect.Call(e, args), what,
-		"It can stand only in the outermost select list, and not in a condition, a group, a sort or a subquery."), args...)
+	advice := "It can stand only in the outermost select list, and not in a condition, a group, a sort or a subquery."
+	if e.Func.Name == "regexp_split_to_array" { // regexp_split_to_table is made of it
+		what, advice = "a split by a regular expression", "Split at a fixed text, with string_to_array or string_to_table."
+	}
+	return p.grown(p.require(p.dialect.Call(e, args), what, advice), args...)
 }
 
 func (p *printer) emulatedAggregate(e *query.Aggregate) db.SQL {
@@ -84,7 +87,9 @@ func (p *printer) emulatedAggregate(e *query.Aggregate) db.SQL {
 		printed.Clauses = p.over(&window)
 	}
 	advice := ""
-	if e.Of == datum.TypeNumeric {
+	if e.Func.Name == "mode" {
+		advice = "Count each value with GROUP BY, and keep the most frequent with ORDER BY and LIMIT, or DISTINCT ON."
+	} else if e.Of == datum.TypeNumeric {
 		advice = "Cast its argument to float8."
 	} else if e.Of.IsFloat() && e.Over != nil {
 		advice = "Over a moving frame, cast its argument to numeric."

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sqlc-dev/oliphant/ast"
 
@@ -32,7 +33,7 @@ func (r *resolver) aggregate(name string, class builtin.Class, e *ast.FuncCall, 
 
 	var args []query.Expr
 	if name == "count" && len(e.Args) == 1 && e.Args[0].GetRowExpr() != nil { // count(DISTINCT (a, b))
-		args = []query.Expr{macros["jsonb_build_array"](r, r.row(e.Args[0], inner))}
+		args = []query.Expr{r.asOneValue(r.row(e.Args[0], inner))}
 	} else {
 		args = r.arguments(name, e.Args, inner)
 	}
@@ -45,7 +46,39 @@ func (r *resolver) aggregate(name string, class builtin.Class, e *ast.FuncCall, 
 		call.Over = r.window(e.Over, inner)
 	}
 	r.at = e.Location
+	if strings.HasPrefix(name, "percentile_") && len(args) == 1 && args[0].Type().IsArray() {
+		return r.percentiles(name, call)
+	}
 	return r.finishAggregate(name, call, c.depth)
+}
+
+// asOneValue is equal for two rows exactly if their values are. It uses JSON, which not every engine can compare, only
+// for types whose equal values can differ as text.
+func (r *resolver) asOneValue(row []query.Expr) query.Expr {
+	if slices.ContainsFunc(query.TypesOf(row), func(of datum.Type) bool {
+		return !of.IsInteger() && !of.IsMoment() && !of.IsEnum() && of != datum.TypeText && of != datum.TypeUUID && of != datum.TypeBoolean
+	}) {
+		return macros["jsonb_build_array"](r, row)
+	}
+	for i, e := range row {
+		row[i] = r.cast(e, datum.TypeText)
+	}
+	return r.array(row)
+}
+
+// percentiles is an array with one aggregate for each of an array of fractions.
+func (r *resolver) percentiles(name string, call *query.Aggregate) query.Expr {
+	fractions, isConst := call.Args[0].(*query.Const)
+	if !isConst || fractions.Value == nil || len(fractions.Value.(datum.Array)) == 0 {
+		r.failf("%s takes a constant fraction, or an array of those.", name)
+	}
+	var each []query.Expr
+	for _, fraction := range fractions.Value.(datum.Array) {
+		one := *call
+		one.Args, one.OrderBy = []query.Expr{&query.Const{Of: fractions.Of.Item(), Value: fraction}}, slices.Clone(call.OrderBy)
+		each = append(each, r.repeated(r.finishAggregate(name, &one, call.Depth)))
+	}
+	return r.onlyIf(negatedIf(true, query.Boolean(query.IsNull, each[0])), r.array(each))
 }
 
 // finishAggregate chooses the function. string_agg and jsonb_agg are array_agg with a function around it.

@@ -144,10 +144,7 @@ func mismatch(name string, args []datum.Type) string {
 	if len(signatures) == 0 {
 		return "There is no operator " + name + "."
 	}
-	switch {
-	case strings.HasPrefix(name, "percentile_") && len(args) > 0 && args[0].IsArray():
-		return name + " takes one fraction. Call it once for each."
-	case name == "unnest" && len(args) > 1:
+	if name == "unnest" && len(args) > 1 {
 		return "unnest takes one array. Unnest one WITH ORDINALITY, and index the others by that number."
 	}
 	const maxListed = 5

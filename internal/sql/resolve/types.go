@@ -162,7 +162,7 @@ func (r *resolver) namedType(name *ast.TypeName) datum.Type {
 	switch {
 	case !known:
 		r.failf("The type %q is not available. Use text, integer, bigint, numeric, float8, boolean, date, timestamp, "+
-			"timestamptz, time, interval, uuid or jsonb.", spelled)
+			"timestamptz, time, interval, uuid or jsonb.", strings.Replace(spelled, "bpchar", "char", 1))
 	case len(name.ArrayBounds) == 0:
 	case len(name.ArrayBounds) > 1 || len(name.Typmods) > 0 || !slices.Contains(datum.Scalars, of):
 		r.failf("Only arrays of one dimension and a plain type are supported, such as text[].")

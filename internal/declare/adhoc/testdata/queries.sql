@@ -180,3 +180,8 @@ SELECT a.id, b.id AS other, a.details @> b.details AS holds, ARRAY[a.pages] && A
 -- An output in the place of the column by which the rows sort.
 SELECT name, id FROM authors ORDER BY id DESC;
 SELECT title FROM books ORDER BY id DESC;
+SELECT author_id, stddev(price) AS a, variance(price) AS b, stddev_pop(pages) AS c, var_pop(id) FILTER (WHERE in_print) AS d FROM books GROUP BY 1 HAVING stddev_pop(id) >= 0;
+SELECT id, round((price - avg(price) OVER ()) / stddev(price) OVER (), 4) AS z FROM books;
+SELECT width_bucket(pages, 10, 300, 4) AS a, width_bucket(price, 50, 0.5, 3) AS b, count(*) FROM books GROUP BY 1, 2;
+SELECT count(DISTINCT (author_id, in_print)) AS a, count(DISTINCT (pages, added::date, lower(title))) AS b FROM books;
+SELECT author_id, percentile_cont(ARRAY[0.25, 0.5]) WITHIN GROUP (ORDER BY pages) AS a, percentile_disc(ARRAY[0, 1]) WITHIN GROUP (ORDER BY price DESC) AS b FROM books GROUP BY 1;
