@@ -123,14 +123,15 @@ func (a aggregation) exactSpread(arg db.SQL) db.SQL {
 	spread, kind := quotient(2*places), spreads[a.Func.Name]
 	if strings.HasPrefix(kind, "STDDEV") {
 		const estimate = "CAST(SQRT($1 * 1e0 / $2) AS " + widestDecimal + ")"
-		spread = "ROUND((" + estimate + " + " + spread + " / " + estimate + ") / 2, " + quotientScale(2*places) + ")"
+		spread = roundedAsQuotient("("+estimate+" + "+spread+" / "+estimate+") / 2", 2*places)
 	}
 	// A smaller variance would lose digits to the server's 30 places.
 	spread = "IF($1 = 0, 0, " + unless("$1 < $2 * 1e-11", datum.ErrOutOfRange, spread) + ")"
 	// From here on they are the count, the sum, and the sum of the squares.
 	degrees := map[bool]string{false: "$1", true: "($1 - 1)"}[strings.HasSuffix(kind, "_SAMP")]
 	spread = nest(spread, "($1 * $3 - $2 * $2)", "(CAST($1 AS DECIMAL(20)) * "+degrees+")")
-	return fill("CASE WHEN "+degrees+" > 0 THEN "+ifItFits("$1 * $3", spread)+" END", a.of("COUNT", arg), a.of("SUM", arg), a.of("SUM", square))
+	return fill("CASE WHEN "+degrees+" > 0 THEN "+ifItFits("$1 * $3", spread)+" END",
+		a.of("COUNT", arg), a.of("SUM", arg), a.of("SUM", square))
 }
 
 // percentile takes values by their place in a sorted list of them all.

@@ -174,7 +174,12 @@ func withScale(template string, scale int) string {
 
 // quotient divides $1 by $2, and rounds where PostgreSQL does.
 func quotient(leastScale int) string {
-	return "ROUND(CAST($1 AS " + widestDecimal + ") / $2, " + quotientScale(leastScale) + ")"
+	return roundedAsQuotient("CAST($1 AS "+widestDecimal+") / $2", leastScale)
+}
+
+// roundedAsQuotient casts, since MariaDB would make room for 34 places in a subquery, and silently cut a long number to fit.
+func roundedAsQuotient(template string, leastScale int) string {
+	return "CAST(ROUND(" + template + ", " + quotientScale(leastScale) + ") AS " + widestDecimal + ")"
 }
 
 // quotientScale is 16 places after the quotient's first digit in base 10,000, which PostgreSQL estimates from the first digit of each

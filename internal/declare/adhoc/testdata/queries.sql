@@ -185,3 +185,5 @@ SELECT id, round((price - avg(price) OVER ()) / stddev(price) OVER (), 4) AS z F
 SELECT width_bucket(pages, 10, 300, 4) AS a, width_bucket(price, 50, 0.5, 3) AS b, count(*) FROM books GROUP BY 1, 2;
 SELECT count(DISTINCT (author_id, in_print)) AS a, count(DISTINCT (pages, added::date, lower(title))) AS b FROM books;
 SELECT author_id, percentile_cont(ARRAY[0.25, 0.5]) WITHIN GROUP (ORDER BY pages) AS a, percentile_disc(ARRAY[0, 1]) WITHIN GROUP (ORDER BY price DESC) AS b FROM books GROUP BY 1;
+SELECT q FROM (SELECT DISTINCT id * 100000000000000000000000000000000 / 4 AS q FROM books) s;
+SELECT variance(copies * 3000000) FROM books;
