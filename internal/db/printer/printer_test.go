@@ -50,7 +50,8 @@ func (l *library) Tables(_, name string) []*query.Table { return l.tables[name] 
 func (l *library) Names() []string                      { return []string{"authors", "books", "loans"} }
 
 func (l *library) print(text string) (db.SQL, error) {
-	statement, err := resolve.Statement(resolve.Read(text), resolve.Options{Catalog: l, MaxRows: 1001, Lateral: l.dialect.Query().HasLateral()})
+	options := resolve.Options{Catalog: l, MaxRows: 1001, Lateral: l.dialect.Query().HasLateral()}
+	statement, err := resolve.Statement(resolve.Read(text), options)
 	if err != nil {
 		return db.SQL{}, err
 	}

@@ -66,6 +66,8 @@ type service struct {
 	limits        action.Limits
 	timeout       time.Duration
 	share         *share
+	// facts holds those of each stored column.
+	facts map[modelColumn]columnFacts
 	// cleared holds the statements that the engine has confirmed to read no table but through the guard.
 	cleared *lru.Cache[string, struct{}]
 	// plans holds the latest plans for each shape of text, newest first. No list is changed once it is there.
@@ -76,6 +78,12 @@ func newService(engine db.Engine, schema *db.Schema, models []*model.Model, limi
 	s := &service{engine: engine, defaultSchema: schema.Default, models: models, limits: limits, share: newShare(engine.Readers())}
 	s.cleared, _ = lru.New[string, struct{}](keptVerdicts) // only a size below 1 fails
 	s.plans, _ = lru.New[planKey, []*plan](keptShapes)
+	s.facts = map[modelColumn]columnFacts{}
+	for _, m := range models {
+		for _, column := range m.Guard.Table.Columns {
+			s.facts[modelColumn{m, column}] = s.factsOf(m, column)
+		}
+	}
 	return s
 }
 

@@ -29,6 +29,7 @@ ANALYZE`
 
 // BenchmarkMillionRows compares a query with a trusted tool that has the same SQL, and the rule written in by hand.
 // The two take turns. N stands for a number that changes with each call, which the tool takes as an argument.
+// Each has another number, so that neither finds its row in a page that the other has just read.
 func BenchmarkMillionRows(b *testing.B) {
 	dbtest.EachBench(b, func(b *testing.B, d *dbtest.Database) {
 		placed, month := "datetime('2024-01-01', i || ' minutes')", "strftime('%Y-%m', placed)"
@@ -63,7 +64,8 @@ func BenchmarkMillionRows(b *testing.B) {
 				var times [2][]time.Duration
 				for n := 0; b.Loop(); n = (n + 1) % 10000 {
 					for side, call := range [][2]string{
-						{"query", sql(strings.Replace(text, " N ", fmt.Sprintf(" %d ", n), 1))}, {c.name, fmt.Sprintf(`{"n":%d}`, n)},
+						{"query", sql(strings.Replace(text, " N ", fmt.Sprintf(" %d ", n), 1))},
+						{c.name, fmt.Sprintf(`{"n":%d}`, (n+5000)%10000)},
 					} {
 						start := time.Now()
 						_, reply := ann.RPC("tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, call[0], call[1]))

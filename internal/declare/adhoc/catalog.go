@@ -85,22 +85,45 @@ func (c *catalog) table(m *model.Model) *query.Table {
 	// A view may sort, group or join by anything that it reads.
 	table.OrderTells = seen.HidesKey() || seen.HidesIndexed() || seen.Where.HasSubquery() ||
 		stored.Kind == db.View || stored.Kind == db.MaterializedView
-	relation := printer.Relation{From: seen.From()}
+	table.Columns = make([]query.TableColumn, len(seen.Columns))
+	relation := printer.Relation{From: seen.From(), Columns: make([]printer.Column, len(seen.Columns))}
 	for i, column := range seen.Columns {
-		described := c.engine.Dialect().Query().Column(column.Column)
-		described.MayFail = described.MayFail || column.Virtual || m.Guard.Fragile != ""
-		table.Columns = append(table.Columns, described)
-
-		isStored := column.SQL.Text == m.Guard.Stored(column.Column).Text
-		indexed := slices.ContainsFunc(stored.Indexes, func(index []string) bool { return slices.Contains(index, column.Name) })
-		relation.Columns = append(relation.Columns, printer.Column{Column: column.Column, SQL: column.SQL, Indexed: isStored && indexed})
-		isKey := slices.ContainsFunc(m.Guard.Key, func(key *db.Column) bool { return key.Name == column.Name })
-		if isKey && !seen.HidesKey() && !stored.KeyRepeats {
+		facts, known := c.facts[modelColumn{m, column.Column}]
+		if !known { // the guard has given it another type for this caller
+			facts = c.factsOf(m, column.Column)
+		}
+		table.Columns[i] = facts.described
+		indexed := facts.isIndexed && column.SQL.Text == facts.stored
+		relation.Columns[i] = printer.Column{Column: column.Column, SQL: column.SQL, Indexed: indexed}
+		if facts.isKey && !seen.HidesKey() && !stored.KeyRepeats {
 			table.Key = append(table.Key, i)
 		}
 	}
 	c.tables[m], c.relations[table] = table, relation
 	return table
+}
+
+type modelColumn struct {
+	model  *model.Model
+	column *db.Column
+}
+
+// columnFacts is what holds of a column whoever asks.
+type columnFacts struct {
+	described query.TableColumn
+	// stored is the SQL for its stored value.
+	stored           string
+	isIndexed, isKey bool
+}
+
+func (s *service) factsOf(m *model.Model, column *db.Column) columnFacts {
+	described := s.engine.Dialect().Query().Column(column)
+	described.MayFail = described.MayFail || column.Virtual || m.Guard.Fragile != ""
+	return columnFacts{
+		described: described, stored: m.Guard.Stored(column).Text,
+		isIndexed: slices.ContainsFunc(m.Guard.Table.Indexes, func(index []string) bool { return slices.Contains(index, column.Name) }),
+		isKey:     slices.ContainsFunc(m.Guard.Key, func(key *db.Column) bool { return key.Name == column.Name }),
+	}
 }
 
 func (c *catalog) guarded(table *query.Table) printer.Relation { return c.relations[table] }

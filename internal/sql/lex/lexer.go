@@ -147,7 +147,9 @@ func Next(text string, syntax Syntax) (kind Kind, length int) {
 
 // nextNumber is Next for a text that starts as a number does.
 func nextNumber(text string, syntax Syntax) (kind Kind, length int) {
-	switch {
+	switch digits := span(text, 0, isDigit); {
+	case digits == len(text) || text[digits] != '.' && !isWordByte(text[digits]): // most numbers
+		return Number, digits
 	case !syntax.DigitNames:
 		return Number, len(number.FindString(text))
 	case digitName.MatchString(text) && !notDigitName.MatchString(text):

@@ -141,7 +141,9 @@ func layoutOf(of reflect.Type) *layout {
 		if strings.HasSuffix(tag, ",oneof") { // such a struct is named after the one whose choice it is, as A_Const_Ival
 			l.isChoice, owner = true, owner[:strings.LastIndexByte(owner, '_')]
 		}
-		passes := field.Type.Kind() == reflect.Interface || strings.HasPrefix(of.Name(), "Node_") || slices.Contains(understood[owner], name)
+		// A choice itself passes, and so does any kind of node, since what it holds is screened next.
+		passes := field.Type.Kind() == reflect.Interface || strings.HasPrefix(of.Name(), "Node_") ||
+			slices.Contains(understood[owner], name)
 		l.fields = append(l.fields, layoutField{field.Index[0], name, passes})
 	}
 	layouts.Store(of, l)
