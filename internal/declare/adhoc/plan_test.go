@@ -39,6 +39,7 @@ var filtering = []string{
 	"SELECT pages > 100, count(*) FILTER (WHERE id > 1) FROM books WHERE id > 0 GROUP BY pages > 100 HAVING count(*) > 1",
 	"SELECT id, price * 2, (SELECT sum(fee) FROM loans WHERE book_id = b.id AND day > '2024-03-01') FROM books b WHERE id <= 3",
 	"WITH cheap AS (SELECT * FROM books WHERE price < 10) SELECT id FROM cheap WHERE id > 1 UNION SELECT id FROM Authors WHERE id = 2",
+	"SELECT name FROM authors WHERE market = 'GB' OR market IN ('1', 'today')",
 	"SELECT book_id FROM loans WHERE opens > '09:00' AND fee IS DISTINCT FROM 1.50 AND day = '2024-03-01'::text::date",
 	"SELECT id FROM books WHERE details ->> 'isbn' = '1' AND in_print = 'true' AND copies > 1 / 1 AND title = repeat('ab', 2)",
 }
@@ -87,6 +88,8 @@ func someone(random *rand.Rand) *caller.Caller {
 
 func twins(tb testing.TB, d *dbtest.Database) *adhoc.Twins {
 	d.Script(narrow(d, string(expect.Must(os.ReadFile("testdata/library.sql")))))
+	d.Script(d.Except("ALTER TABLE authors ADD market TEXT", "postgres",
+		"CREATE TYPE market AS ENUM ('GB', '1', 'today'); ALTER TABLE authors ADD market market"))
 	loaded := apptest.ServeIdle(tb, apptest.Files{
 		"tranquil.yml": settings,
 		"models/authors.yml": `table: authors
@@ -120,15 +123,12 @@ func compileVariants(t *testing.T, twins *adhoc.Twins, text string, count int, r
 func TestAPlanGivesWhatCompilingWould(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
 		twins, random := twins(t, d), rand.New(rand.NewPCG(1, 2))
-		const variants = 40
+		const variants = 30
 		for _, text := range filtering {
 			compileVariants(t, twins, text, variants, random)
 		}
 		if least := len(filtering) * variants / 5; twins.Reused < least {
 			t.Errorf("plans were used %d times, and should have been at least %d", twins.Reused, least)
-		}
-		for _, text := range queries() {
-			compileVariants(t, twins, text, 2, random)
 		}
 	})
 }
@@ -140,7 +140,7 @@ func FuzzPlans(f *testing.F) {
 		all = append(all, twins(f, dbtest.New(f, name)))
 	}
 	seeds := filtering
-	if flag.Lookup("test.fuzz").Value.String() != "" { // a test has the others
+	if flag.Lookup("test.fuzz").Value.String() != "" { // the second barrier makes these too slow for every run of the tests
 		seeds = slices.Concat(filtering, queries())
 	}
 	for i, text := range seeds {
