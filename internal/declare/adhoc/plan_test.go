@@ -39,7 +39,7 @@ var filtering = []string{
 	"SELECT pages > 100, count(*) FILTER (WHERE id > 1) FROM books WHERE id > 0 GROUP BY pages > 100 HAVING count(*) > 1",
 	"SELECT id, price * 2, (SELECT sum(fee) FROM loans WHERE book_id = b.id AND day > '2024-03-01') FROM books b WHERE id <= 3",
 	"WITH cheap AS (SELECT * FROM books WHERE price < 10) SELECT id FROM cheap WHERE id > 1 UNION SELECT id FROM Authors WHERE id = 2",
-	"SELECT name FROM authors WHERE market = 'GB' OR market IN ('1', 'today')",
+	"SELECT name FROM authors WHERE market = 'GB' OR market IN ('1', 'today') OR market > '1'",
 	"SELECT book_id FROM loans WHERE opens > '09:00' AND fee IS DISTINCT FROM 1.50 AND day = '2024-03-01'::text::date",
 	"SELECT id FROM books WHERE details ->> 'isbn' = '1' AND in_print = 'true' AND copies > 1 / 1 AND title = repeat('ab', 2)",
 }
@@ -88,12 +88,15 @@ func someone(random *rand.Rand) *caller.Caller {
 
 func twins(tb testing.TB, d *dbtest.Database) *adhoc.Twins {
 	d.Script(narrow(d, string(expect.Must(os.ReadFile("testdata/library.sql")))))
-	d.Script(d.Except("ALTER TABLE authors ADD market TEXT", "postgres",
-		"CREATE TYPE market AS ENUM ('GB', '1', 'today'); ALTER TABLE authors ADD market market"))
+	const labels = "ENUM ('GB', '1', 'today')"
+	d.Script(d.Except("ALTER TABLE authors ADD market "+d.Except("TEXT", "mysql", labels),
+		"postgres", "CREATE TYPE market AS "+labels+"; ALTER TABLE authors ADD market market"))
 	loaded := apptest.ServeIdle(tb, apptest.Files{
 		"tranquil.yml": settings,
 		"models/authors.yml": `table: authors
-permissions: {list: IsAuthenticated, read: "'admin' in principal.roles || row.country == principal.claim.country"}
+permissions:
+  list: IsAuthenticated
+  read: "'admin' in principal.roles || row.country == principal.claim.country || 'clerk' in principal.roles && row.id > 2"
 fields: {name: {mask: last4, unmask: "row.id == principal.claim.author"}}
 mcp: {methods: [aggregate]}`,
 		"models/books.yml": `table: books
