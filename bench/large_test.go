@@ -23,6 +23,9 @@ func BenchmarkLargeApp(b *testing.B) {
 				server := serve(b, d, files)
 				b.Run("list", func(b *testing.B) { repeat(b, server, `"method":"tools/list"`, `"name":"q40"`) })
 				b.Run("call", func(b *testing.B) { repeat(b, server, `"method":"tools/call","params":{"name":"q40"}`, `"rowCount":0`) })
+				b.Run("compact", func(b *testing.B) {
+					repeat(b, server, `"method":"tools/call","params":{"name":"list","arguments":{"model":"T40"}}`, `"total":0`)
+				})
 			})
 		})
 	}

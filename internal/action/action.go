@@ -66,6 +66,8 @@ type Action struct {
 	CheckRoles func(*caller.Caller) error
 	// Input gives the fields that this caller may send. It may be nil.
 	Input func(*caller.Caller) input.Fields
+	// InputOfCall, if set, replaces an Input that is costly to build when a call is bound. It must judge that call as Input would.
+	InputOfCall func(*Call) input.Fields
 	// Rewrite, if set, normalises the arguments before they are checked against Input.
 	Rewrite func(*Call) (value.Object, error)
 	// Output gives the fields of a JSON result. It is nil where they are not declared.

@@ -148,7 +148,13 @@ func Bind(a *Action, call *Call) (err error) {
 			return err
 		}
 	}
-	call.Params, err = a.InputFor(call.Caller).BindWith(arguments, call.Caller, a.blanksFor(call.Caller))
+	var fields input.Fields
+	if a.InputOfCall != nil {
+		fields = a.InputOfCall(call)
+	} else {
+		fields = a.InputFor(call.Caller)
+	}
+	call.Params, err = fields.BindWith(arguments, call.Caller, a.blanksFor(call.Caller))
 	return err
 }
 

@@ -45,35 +45,47 @@ func compactTools(tables []*table) (tools []*action.Action) {
 	for _, method := range guard.AllMethods {
 		publishing := slices.DeleteFunc(slices.Clone(tables), func(t *table) bool { return !slices.Contains(t.Tools, method) })
 		if len(publishing) > 0 {
-			tools = append(tools, dispatcher{choice{publishing, []guard.Method{method}}, method}.tool())
+			tools = append(tools, dispatcher{newChoice(publishing, method), method}.tool())
 		}
 	}
 	if tools == nil {
 		return nil
 	}
 	publishing := slices.DeleteFunc(slices.Clone(tables), func(t *table) bool { return len(t.Tools) == 0 })
-	return append(tools, describeTool(choice{publishing, guard.AllMethods}))
+	return append(tools, describeTool(newChoice(publishing, guard.AllMethods...)))
 }
 
 // choice is the models and methods among which the caller of a compact tool can choose.
 type choice struct {
 	tables  []*table
+	byName  map[string]*table
 	methods []guard.Method
 }
 
-// usable lists the methods of one model that a caller may use.
-func (c choice) usable(t *table, who *caller.Caller) (methods []guard.Method) {
-	for _, method := range t.Tools {
-		if slices.Contains(c.methods, method) && t.Guard.Gate(who, method) == nil {
-			methods = append(methods, method)
-		}
+func newChoice(tables []*table, methods ...guard.Method) choice {
+	c := choice{tables: tables, byName: make(map[string]*table, len(tables)), methods: methods}
+	for _, t := range tables {
+		c.byName[t.Name] = t
 	}
-	return methods
+	return c
+}
+
+func (c choice) permits(t *table, who *caller.Caller, method guard.Method) bool {
+	return slices.Contains(c.methods, method) && t.Guard.Gate(who, method) == nil
+}
+
+// usable lists the methods of one model that a caller may use.
+func (c choice) usable(t *table, who *caller.Caller) []guard.Method {
+	return slices.DeleteFunc(slices.Clone(t.Tools), func(method guard.Method) bool { return !c.permits(t, who, method) })
+}
+
+func (c choice) offers(t *table, who *caller.Caller) bool {
+	return slices.ContainsFunc(t.Tools, func(method guard.Method) bool { return c.permits(t, who, method) })
 }
 
 func (c choice) gate(who *caller.Caller) error {
 	switch {
-	case slices.ContainsFunc(c.tables, func(t *table) bool { return c.usable(t, who) != nil }):
+	case slices.ContainsFunc(c.tables, func(t *table) bool { return c.offers(t, who) }):
 		return nil
 	case who.IsAnonymous():
 		return fault.SignInRequired()
@@ -82,22 +94,25 @@ func (c choice) gate(who *caller.Caller) error {
 	}
 }
 
-func (c choice) argument(who *caller.Caller, required bool) *input.Field {
-	argument := &input.Field{Name: "model", Type: input.String, Required: required}
-	for _, t := range c.tables {
-		if c.usable(t, who) != nil {
-			argument.Enum = append(argument.Enum, value.Text(t.Name))
+// setInput gives a tool the argument model, before the others. A call that names a usable model is checked against that one
+// alone, so that it does not ask the rules of them all.
+func (c choice) setInput(tool *action.Action, required bool, others input.Fields) {
+	among := func(tables []*table, who *caller.Caller) input.Fields {
+		model := &input.Field{Name: "model", Type: input.String, Required: required}
+		for _, t := range tables {
+			if c.offers(t, who) {
+				model.Enum = append(model.Enum, value.Text(t.Name))
+			}
 		}
+		return append(input.Fields{model}, others...)
 	}
-	return argument
-}
-
-// find is nil if there is no such model.
-func (c choice) find(name string) *table {
-	if i := slices.IndexFunc(c.tables, func(t *table) bool { return t.Name == name }); i >= 0 {
-		return c.tables[i]
+	tool.Input = func(who *caller.Caller) input.Fields { return among(c.tables, who) }
+	tool.InputOfCall = func(call *action.Call) input.Fields {
+		if t := c.byName[call.Arguments.Text("model")]; t != nil && c.offers(t, call.Caller) {
+			return among([]*table{t}, call.Caller)
+		}
+		return among(c.tables, call.Caller)
 	}
-	return nil
 }
 
 // dispatcher hands a call to the action of the model that it names, which checks the other arguments.
@@ -113,9 +128,7 @@ func (d dispatcher) tool() *action.Action {
 	tool.Name, tool.Kind, tool.Pos = string(d.method), action.Tool, d.tables[0].Pos
 	tool.Description = ofAnyModel.Replace(behaviours[d.method].summary) + " Call describe first for a model's fields."
 	tool.Gate, tool.Rewrite, tool.Run = d.gate, d.rewrite, d.run
-	tool.Input = func(who *caller.Caller) input.Fields {
-		return append(input.Fields{d.argument(who, true)}, compactArguments[d.method]...)
-	}
+	d.setInput(tool, true, compactArguments[d.method])
 	tool.Output = func(who *caller.Caller) input.Fields {
 		if slices.ContainsFunc(d.tables, func(t *table) bool { return t.shaper(who) != nil }) {
 			return nil
@@ -145,7 +158,7 @@ func (d dispatcher) tool() *action.Action {
 // rewrite refuses a caller whom the model's own tool would refuse. It keeps only the required arguments, because that tool
 // checks the rest.
 func (d dispatcher) rewrite(call *action.Call) (value.Object, error) {
-	if t := d.find(call.Arguments.Text("model")); t != nil {
+	if t := d.byName[call.Arguments.Text("model")]; t != nil {
 		call.Model = t.Name
 		if err := t.Guard.Gate(call.Caller, d.method); err != nil {
 			return nil, err
@@ -162,7 +175,7 @@ func (d dispatcher) rewrite(call *action.Call) (value.Object, error) {
 }
 
 func (d dispatcher) run(ctx context.Context, call *action.Call, dst []byte) (_ action.Outcome, err error) {
-	t := d.find(call.Params.Text("model"))
+	t := d.byName[call.Params.Text("model")]
 	target, inner := t.actions[d.method], *call
 	if inner.Arguments, err = d.argumentsFor(call.Arguments, t.ifName(call.Caller, d.method)); err != nil {
 		return action.Outcome{}, err
@@ -213,7 +226,7 @@ func nestsValues(method guard.Method) bool { return method == guard.Create || me
 
 func (d dispatcher) explain(who *caller.Caller) (explained []action.Explanation) {
 	for _, t := range d.tables {
-		if d.usable(t, who) == nil {
+		if !d.offers(t, who) {
 			continue
 		}
 		for _, one := range t.explain(who, d.method) {

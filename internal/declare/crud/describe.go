@@ -14,19 +14,20 @@ import (
 
 // describeTool builds the tool describe, which shows the fields and arguments that each model's own tools would have listed.
 func describeTool(c choice) *action.Action {
-	return &action.Action{
+	tool := &action.Action{
 		Name: "describe", Kind: action.Tool, Pos: c.tables[0].Pos, Method: "describe", ReadOnly: true, Idempotent: true,
 		Description: "List the models that you may use, with their fields and references. Given one, also give its methods' arguments.",
 		Gate:        c.gate,
-		Input:       func(who *caller.Caller) input.Fields { return input.Fields{c.argument(who, false)} },
 		Facts:       action.Facts{Origin: action.FromModel, Access: "the rules of any model"},
 		Run: action.Simple(func(_ context.Context, call *action.Call, dst []byte) ([]byte, error) {
-			if t := c.find(call.Params.Text("model")); t != nil {
+			if t := c.byName[call.Params.Text("model")]; t != nil {
 				return value.AppendJSON(dst, t.describe(call.Caller, c.usable(t, call.Caller))), nil
 			}
 			return value.AppendJSON(dst, c.overview(call.Caller)), nil
 		}),
 	}
+	c.setInput(tool, false, nil)
+	return tool
 }
 
 // maxOverview is the most bytes that an agent should have to read before it has chosen a model.
@@ -36,7 +37,7 @@ const maxOverview = 32 << 10
 func (c choice) overview(who *caller.Caller) value.Object {
 	headings, outlines := value.List{}, value.List{}
 	for _, t := range c.tables {
-		if c.usable(t, who) != nil {
+		if c.offers(t, who) {
 			headings, outlines = append(headings, t.heading()), append(outlines, t.outline(who))
 		}
 	}
