@@ -98,7 +98,7 @@ func (p *printer) condition(e query.Expr) db.SQL {
 	return printed
 }
 
-// sortRows prints the ORDER BY of a Select. An index has the misfits after all proper values, and so serves a sort that has the nulls there.
+// sortRows prints the ORDER BY of a Select. An index has the misfits last, and so serves a sort that has the nulls there.
 func (p *printer) sortRows(q *query.Select) db.SQL {
 	var keys []query.Expr
 	for _, sort := range q.OrderBy {

@@ -180,7 +180,8 @@ func resultExact(ctx sqlite3.Context, exact *apd.Decimal) {
 		}
 		return
 	}
-	d := value.NewDecimal(new(apd.Decimal).Set(exact))
+	reduced, _ := new(apd.Decimal).Reduce(exact) // so that equal values have equal text
+	d := value.NewDecimal(reduced)
 	f := nearestFloat(d)
 	if n, err := d.Exact().Int64(); err == nil {
 		ctx.ResultInt64(n)

@@ -164,6 +164,21 @@ func TestStatementsTreatValuesByTheirDeclaredTypes(t *testing.T) {
 		{db.Raw("SELECT DISTINCT v FROM wide ORDER BY v"), `"9.00" "123456789012345678.91"`},
 		{db.Raw("SELECT sum(v), sum(v * 2) FROM wide"), `"123456789012345687.91","246913578024691375.82"`},
 		{db.Query("SELECT v FROM large WHERE v = ?", decimal("9007199254740993")), `"9007199254740993.00"`},
+		{db.Raw("SELECT min(v), count(*) FILTER (WHERE v > 10), count(*) FILTER (WHERE v - 0.01 < v) FROM wide"), `"9.00",1,2`},
+		{db.Query("SELECT count(*) FROM wide WHERE v >= ?", decimal("123456789012345678.92")), "0"},
+		{db.Query("SELECT count(*) FROM wide WHERE tranquil_round(v, 2) = ?", decimal("123456789012345678.92")), "0"},
+		{db.Query("SELECT count(*) FROM wide WHERE tranquil_round(v, 2) = ?", decimal("123456789012345678.91")), "1"},
+		{db.Raw("SELECT sum(big) AS s FROM pay HAVING s > max(big)"), `"9000000000000000.01"`},
+		{db.Raw("WITH s(t) AS (SELECT sum(big) FROM pay) SELECT t, t - 1, t > 9000000000000000, t < 1e16 FROM (SELECT * FROM s)"),
+			`"9000000000000000.01","8999999999999999.01",1,1`},
+		{db.Raw("SELECT DISTINCT * FROM (SELECT sum(big) AS t FROM pay UNION SELECT max(big) * 2 FROM pay) ORDER BY t"),
+			`"9000000000000000.01" "18000000000000000.00"`},
+		{db.Raw("SELECT max(t), json_array(min(t)) FROM (SELECT avg(due) AS t FROM pay UNION ALL SELECT due FROM pay WHERE id = 1)"),
+			`"100.1","[35.133333333333333]"`},
+		{db.Raw("SELECT x FROM (SELECT coalesce(sum(big), 'none') AS x FROM pay WHERE id = 3 UNION ALL SELECT 'all')"), `"none" "all"`},
+		{db.Raw("SELECT id FROM pay WHERE (SELECT n FROM pay WHERE id = 1) > due - paid"), "1 2"},
+		{db.Raw("SELECT (SELECT * FROM (SELECT sum(big) FROM pay)) BETWEEN 1 AND 1e17"), "1"},
+		{db.Raw("WITH RECURSIVE r(x) AS (SELECT sum(big) FROM pay UNION ALL SELECT x * 4 FROM r WHERE x < 1e16) SELECT count(*) FROM r"), "2"},
 		{db.Raw("SELECT open FROM balances WHERE open = 0.1"), `"0.10"`},
 	} {
 		t.Run(c.statement.String(), func(t *testing.T) { expect.Equal(t, shown(t, e, c.statement), c.want) })
@@ -297,6 +312,7 @@ func TestMoneyIsStoredExactlyOrRefused(t *testing.T) {
 		db.Query("INSERT INTO pay (big) VALUES (?)", value.Text("123456789012345678.91")),
 		db.Query("INSERT INTO pay (n) SELECT ?", decimal("123456789012345678.91")),
 		db.Query("UPDATE large SET other = ?", decimal("123456789012345678.91")),
+		db.Raw("INSERT INTO pay (big) SELECT t FROM (SELECT sum(big) AS t FROM pay)"),
 		db.Query("UPDATE pay SET big = big + ? WHERE id = 1", decimal("0.01")),
 	} {
 		expect.Fault(t, exec(t.Context(), e, statement), fault.InvalidArguments, "more digits")
@@ -330,7 +346,9 @@ func TestAnIndexServesAComparisonAndLosesNoRow(t *testing.T) {
 				return shown(t, e, db.Query("SELECT count(*) FROM t WHERE "+column+" "+operator+" ?", at))
 			}
 			expect.Equal(t, rows("at"), rows("twin"))
-			for _, condition := range []string{"# > ? AND rowid > ? AND # <= ?", "# < ? AND (rowid = ? OR # >= ?)", "# BETWEEN ? AND iif(?, ?, NULL)"} {
+			for _, condition := range []string{
+				"# > ? AND rowid > ? AND # <= ?", "# < ? AND (rowid = ? OR # >= ?)", "# BETWEEN ? AND iif(?, ?, NULL)",
+			} {
 				values := []value.Value{value.Instant(draw()), value.Int(random.IntN(3)), value.Instant(draw())}
 				rows := func(column string) string {
 					both := strings.ReplaceAll(condition+" AND # "+operator+" ?", "#", column)

@@ -76,7 +76,8 @@ func (c *conn) settleUnit(column *storage.Column) (settled settledUnit, err erro
 			return settled, err
 		}
 	}
-	if settled.unit = storage.SettleUnit(numbers); len(numbers) < 2*unitRows && (settled.unit == storage.AnyUnit || settled.unit == time.Second) {
+	settled.unit = storage.SettleUnit(numbers)
+	if len(numbers) < 2*unitRows && (settled.unit == storage.AnyUnit || settled.unit == time.Second) {
 		other, err := c.sampleElsewhere(column, storage.IsTime)
 		if err != nil {
 			return settled, err
@@ -94,7 +95,7 @@ func (c *conn) settleUnit(column *storage.Column) (settled settledUnit, err erro
 // unitAt is the unit of a function's argument. The rewriter follows a stored time with the table and the name of each column that it may
 // come from.
 func (c *conn) unitAt(ctx sqlite3.Context, args []sqlite3.Value, index int) time.Duration {
-	if class := args[index].Type(); len(args) == index+1 || class != sqlite3.INTEGER && class != sqlite3.FLOAT {
+	if len(args) == index+1 || args[index].Type() == sqlite3.TEXT || args[index].Type() == sqlite3.NULL {
 		return storage.AnyUnit
 	}
 	unit, err := parsedOnce(ctx, args, index+1, func(string) (time.Duration, error) {

@@ -61,3 +61,15 @@ func TestAColumnSettlesTheUnitOfANumberNear1970(t *testing.T) {
 	expect.Equal(t, shown(t, e, db.Raw("SELECT coalesce(at, "+seconds+") FROM t WHERE id = 9 UNION ALL SELECT "+seconds)),
 		`"2026-06-01T12:00:00" "2026-06-01T12:00:00"`)
 }
+
+func TestPrismasOtherTablesSettleTheUnitOfALoneNumber(t *testing.T) {
+	e, _ := existing(t, `CREATE TABLE _prisma_migrations (started_at DATETIME NOT NULL); INSERT INTO _prisma_migrations VALUES (1780315200123);
+		CREATE TABLE people (born DATETIME); INSERT INTO people VALUES (-86400000)`)
+	expect.Equal(t, shown(t, e, db.Raw("SELECT born FROM people")), `"1969-12-31T00:00:00"`)
+}
+
+func TestOldRowsKeepTheUnitThatAColumnOnceHad(t *testing.T) {
+	e, _ := existing(t, `CREATE TABLE t (at DATETIME);
+		INSERT INTO t SELECT (1780315201 + value) * iif(value <= 20, 1, 1000) FROM generate_series(1, 200)`)
+	expect.Equal(t, scalar(t, e, "SELECT count(*) FROM t WHERE at > '2026-06-01'"), "200")
+}

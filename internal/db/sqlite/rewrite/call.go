@@ -114,6 +114,12 @@ func (r *rewriter) call() *operand {
 		r.toBool(args[0])
 		return &operand{typeInfo: args[0].typeInfo, raw: args[0].raw}
 	}
+	if function == "tranquil_round" && args[0].isDecimalText() { // round has a form that an exact comparison can undo
+		r.replace(name, " ")
+		r.replace(span{args[0].to, r.at - 1}, " ")
+		r.round(args[0])
+		return args[0]
+	}
 	if distinct {
 		r.canonicalize(args[0])
 	}
@@ -202,7 +208,7 @@ func (r *rewriter) plainCall(function string, args []*operand) *operand {
 		return &operand{typeInfo: common(args[:1])}
 	case "min", "max":
 		if len(args) == 1 {
-			r.forSorting(first)
+			r.sortKey(first)
 		} else {
 			r.align(true, args...)
 		}

@@ -18,6 +18,7 @@ func (r *rewriter) comparison(left *operand, operator string, right ...*operand)
 		return &operand{}
 	}
 	all := append([]*operand{left}, right...)
+	isExact := len(right) == 1 && needsExactComparison(left, right[0])
 	r.align(!isEquality, all...)
 	first, last := right[0], right[len(right)-1]
 	var ranges []string
@@ -28,6 +29,12 @@ func (r *rewriter) comparison(left *operand, operator string, right ...*operand)
 		if operator[0] != '>' {
 			ranges = append(ranges, r.rangeOf(left, "<=", last), r.rangeOf(last, ">=", left))
 		}
+	}
+	if isExact {
+		dropCasts(all...)
+		left.mayStray, first.mayStray = false, false // the difference is null then
+		r.replace(span{left.to, first.from}, ", '-',")
+		r.wrap(span{left.from, last.to}, "CAST(tranquil_calculate(", ") AS NUMERIC) "+operator+" 0")
 	}
 	var undos []func() string
 	for _, o := range all {
@@ -46,6 +53,17 @@ func (r *rewriter) comparison(left *operand, operator string, right ...*operand)
 			r.wrap(span{left.from, last.to}, "(", text+")")
 		}
 	}}}
+}
+
+// needsExactComparison reports whether two numbers may differ only past the digits of a float. A stored whole number is left to SQLite,
+// so that its index serves.
+func needsExactComparison(left, right *operand) bool {
+	isExact := func(o *operand) bool {
+		isWhole := o.origin != nil && o.of.Scale == 0 && !o.isDecimalText()
+		return !isWhole && (o.of.Kind == value.KindDecimal || o.of.Kind == value.KindInt)
+	}
+	isLong := func(o *operand) bool { return o.isDecimalText() || len(o.casts) > 0 }
+	return isExact(left) && isExact(right) && (isLong(left) || isLong(right))
 }
 
 // rangeOf returns an extra condition on an indexed column's stored value, so that the index can be used. It is true
@@ -168,11 +186,11 @@ func (r *rewriter) align(ordered bool, operands ...*operand) {
 		}
 	case kind == value.KindDecimal:
 		for _, o := range operands {
-			if o.mayHaveFloatError() {
+			if o.mayHaveFloatError() || o.isDecimalText() && !o.canonical {
 				r.round(o)
-			} else if ordered && o.isDecimal() && o.source == fromBind {
+			} else if ordered && o.isDecimal() && o.source == fromBind && o.to > 0 {
 				// It is bound as text if no float holds it, and text ranks above all numbers.
-				r.enclose(o, "CAST(", " AS NUMERIC)")
+				o.casts = append(o.casts, r.wrap(o.span, "CAST(", " AS NUMERIC)"))
 			}
 		}
 	}

@@ -224,6 +224,11 @@ func (r *rewriter) primary() (o *operand) {
 		r.at++
 		columns := r.query(queryUse{})
 		r.expect(")")
+		for _, column := range columns {
+			if column.uncast { // it comes from a *
+				r.sortKey(column)
+			}
+		}
 		if len(columns) != 1 {
 			return &operand{parts: columns}
 		}
@@ -287,7 +292,7 @@ func literal(v value.Value) *operand {
 
 // reference parses a column's name, or a keyword that stands for a value.
 func (r *rewriter) reference() *operand {
-	first, table := r.peek(0), ""
+	start, first, table := r.at, r.peek(0), ""
 	name := r.name()
 	for r.accept(".") {
 		table, name = name, r.name()
@@ -303,7 +308,9 @@ func (r *rewriter) reference() *operand {
 	}
 	switch column := r.scope.column(table, name); {
 	case column != nil:
-		return &operand{name: name, typeInfo: column.typeInfo, plain: true}
+		o := &operand{span: span{start, r.at}, name: name, typeInfo: column.typeInfo, plain: true}
+		r.recast(o)
+		return o
 	case first.Is("TRUE"):
 		return literal(value.Int(1))
 	case first.Is("FALSE"):

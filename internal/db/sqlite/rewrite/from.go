@@ -69,7 +69,7 @@ func (r *rewriter) fromItem() {
 	switch {
 	case r.opensQuery():
 		r.at++
-		table.columns = exported(r.query(queryUse{}), nil)
+		table.columns = exported(uncast(r.query(queryUse{})), nil)
 		r.expect(")")
 	case r.accept("("):
 		first := len(r.scope.tables)

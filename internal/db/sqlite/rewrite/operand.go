@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tranquil/tranquil/internal/db"
@@ -34,6 +33,8 @@ type typeInfo struct {
 	// mayStray says that a number comes from a column that can also hold text which is none.
 	mayStray bool
 	literal  value.Value
+	// uncast says that a query gives an exact result with no cast, and so as text if no float can hold it.
+	uncast bool
 	// origin is set if the expression is just a stored column.
 	origin *storage.Column
 	// storedIn holds the tables' columns from which the value may come unchanged. They tell the unit of a time that is a number.
@@ -86,9 +87,9 @@ func (o *operand) isDecimal() bool { return o.of.Kind == value.KindDecimal && o.
 // mayHaveFloatError reports whether a decimal may have been stored with floating-point error in its last places.
 func (o *operand) mayHaveFloatError() bool { return o.isDecimal() && !o.canonical && o.of.Scale > 0 }
 
-// isDecimalText reports whether a column keeps its decimals as text, with all their digits.
+// isDecimalText reports whether a column may give its decimals as text, with all their digits.
 func (o *operand) isDecimalText() bool {
-	return o.isDecimal() && o.origin != nil && storage.KeepsText.MatchString(o.origin.Declared)
+	return o.uncast || o.isDecimal() && o.origin != nil && storage.KeepsText.MatchString(o.origin.Declared)
 }
 
 // isOtherText reports whether the operand is a string literal that readable rejects.
@@ -103,6 +104,29 @@ func dropCasts(operands ...*operand) {
 			*cast = wrap{}
 		}
 	}
+}
+
+// recast makes a number of a column that a query gives uncast. dropCasts can undo that.
+func (r *rewriter) recast(o *operand) {
+	if o.uncast {
+		o.casts, o.uncast, o.plain = []*wrap{r.wrap(o.span, "CAST(", " AS NUMERIC)")}, false, false
+	}
+}
+
+// canUncast reports whether recast would undo dropCasts, which it would not if the operand can also give other text.
+func (o *operand) canUncast() bool {
+	return len(o.casts) > 0 && o.of.Kind == value.KindDecimal && !o.mayStray
+}
+
+// uncast has a query give its exact results with all their digits.
+func uncast(columns []*operand) []*operand {
+	for _, column := range columns {
+		if column.canUncast() {
+			dropCasts(column)
+			column.uncast = true
+		}
+	}
+	return columns
 }
 
 // oneOf is an expression that takes the value of one of its branches.
@@ -228,7 +252,6 @@ func (r *rewriter) canonicalize(o *operand) {
 	default:
 		r.asCondition(o)
 	}
-	o.casts = nil
 }
 
 // forSorting is canonicalize, except for decimals: float error does not disturb their order, and rounding would lose an
@@ -243,6 +266,7 @@ func (r *rewriter) forSorting(o *operand) {
 func (r *rewriter) sortKey(o *operand) {
 	if r.forSorting(o); o.isDecimalText() {
 		r.enclose(o, "CAST(", " AS NUMERIC)")
+		o.uncast = false
 	}
 }
 
@@ -303,6 +327,11 @@ func (r *rewriter) toInstant(o *operand) {
 // text.
 func (r *rewriter) round(o *operand) {
 	r.keepRaw(o)
-	r.enclose(o, "CAST(tranquil_round(", ", "+strconv.Itoa(o.of.Scale)+") AS NUMERIC)")
+	before, after := "CAST(tranquil_round(", ", "+storage.ScaleArgument(o.of).Text+") AS NUMERIC)"
+	if o.isDecimalText() && o.to > 0 { // text has no such error, and has digits that a float would lose
+		o.casts, o.plain = append(o.casts, r.wrap(o.span, before, after)), false
+	} else {
+		r.enclose(o, before, after)
+	}
 	o.canonical = true
 }

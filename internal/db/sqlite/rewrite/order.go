@@ -28,6 +28,7 @@ func (r *rewriter) term(columns []*operand, namesFirst bool) *operand {
 	}
 	if r.isRandom(column) { // a copy would draw another value, so the result column itself is converted
 		r.canonicalize(column)
+		column.casts = nil
 		return &operand{span: span{start, r.at}}
 	}
 	term := &operand{span: span{start, r.at}, typeInfo: column.typeInfo}
@@ -105,7 +106,10 @@ func (r *rewriter) compoundTerm(columns []*operand) {
 		column = columns[i]
 		r.replace(term.span, strconv.Itoa(i+1))
 	}
-	r.forSorting(column)
+	if r.forSorting(column); column.uncast {
+		r.sortKey(column)
+	}
+	column.casts = nil
 }
 
 // window parses a window definition.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/value"
 )
 
 // queryUse says how a query's rows are used.
@@ -118,7 +119,17 @@ func (r *rewriter) stacked(rows [][]*operand) []*operand {
 				cells = append(cells, row[i])
 			}
 		}
-		columns[i] = &operand{name: cells[0].name, typeInfo: common(cells), branches: cells}
+		column := oneOf(cells)
+		if column.name = cells[0].name; !column.canUncast() {
+			column.casts = nil
+		}
+		for _, cell := range cells {
+			if cell.uncast && (column.of.Kind != value.KindDecimal || column.mayStray) {
+				r.sortKey(cell)
+			}
+			column.uncast = column.uncast || cell.uncast
+		}
+		columns[i] = column
 	}
 	return columns
 }

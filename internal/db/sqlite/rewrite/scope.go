@@ -30,6 +30,8 @@ type relation struct {
 	merged []string
 	// read parses the body of a CTE. It is nil once that has been done.
 	read func()
+	// isRead says that a query has named the CTE.
+	isRead bool
 }
 
 func (r *rewriter) enter() (leave func()) {
@@ -60,9 +62,11 @@ func (s *scope) column(table, name string) *operand {
 		}
 		if result := named(s.results, name); result != nil && table == "" {
 			s.reshapesRows = true
-			result.casts = nil // the statement itself uses it, so it must stay a number
 			alias := &operand{typeInfo: result.typeInfo}
-			alias.literal, alias.origin = nil, nil
+			alias.literal, alias.origin, alias.uncast = nil, nil, result.uncast || result.canUncast()
+			if !alias.uncast {
+				result.casts = nil // the statement itself uses it, so it must stay a number
+			}
 			return alias
 		}
 	}
@@ -77,6 +81,7 @@ func (s *scope) cte(name string) (columns []*operand, found bool) {
 				if cte.read != nil {
 					cte.read()
 				}
+				cte.isRead = true
 				return cte.columns, true
 			}
 		}
@@ -145,7 +150,11 @@ func (r *rewriter) with() {
 			defer func(at int, s *scope) { r.at, r.scope = at, s }(r.at, r.scope)
 			cte.read, r.at, r.scope = nil, start, &scope{outer: home.outer, ctes: home.ctes}
 			define := func(columns []*operand) { cte.columns = exported(columns, names) }
-			define(r.query(queryUse{onFirstArm: define}))
+			columns := r.query(queryUse{onFirstArm: define})
+			if !cte.isRead { // a recursive one has read its own columns as numbers
+				uncast(columns)
+			}
+			define(columns)
 			r.expect(")")
 		}
 		home.ctes = append(home.ctes, cte)
