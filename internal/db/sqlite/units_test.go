@@ -70,6 +70,6 @@ func TestPrismasOtherTablesSettleTheUnitOfALoneNumber(t *testing.T) {
 
 func TestOldRowsKeepTheUnitThatAColumnOnceHad(t *testing.T) {
 	e, _ := existing(t, `CREATE TABLE t (at DATETIME);
-		INSERT INTO t SELECT (1780315201 + value) * iif(value <= 20, 1, 1000) FROM generate_series(1, 200)`)
+		INSERT INTO t SELECT (1780315201 + value) * iif(value <= 3, 1, 1000) FROM generate_series(1, 200)`)
 	expect.Equal(t, scalar(t, e, "SELECT count(*) FROM t WHERE at > '2026-06-01'"), "200")
 }

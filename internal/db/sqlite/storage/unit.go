@@ -43,16 +43,22 @@ func unitOf(n float64, column time.Duration) time.Duration {
 func SettleUnit(numbers []float64) time.Duration {
 	numbers = slices.Compact(slices.Sorted(slices.Values(numbers))) // a constant for "never" counts once
 	for _, unit := range []time.Duration{time.Nanosecond, time.Microsecond, time.Millisecond, time.Second} {
-		weight := 0.0
+		weight, rivals := 0.0, 0
 		for _, n := range numbers {
-			weight += support(n, unit)
+			vote := support(n, unit)
+			if weight += vote; vote == rival {
+				rivals++
+			}
 		}
-		if weight > 0 {
+		if weight > 0 && rivals <= maxRivals {
 			return unit
 		}
 	}
 	return AnyUnit
 }
+
+// A rival is a number that is a usual time in a coarser unit. More than maxRivals of them are no accident.
+const rival, maxRivals = -2, 2
 
 // support is how strongly a number speaks for a unit, or against it.
 func support(n float64, unit time.Duration) float64 {
@@ -64,11 +70,11 @@ func support(n float64, unit time.Duration) float64 {
 	case form.Unit == unit:
 		return 1
 	case form.Unit == JulianDay:
-		return -2
+		return rival
 	case math.Abs(n) < dayOfMillis, unit == time.Millisecond && math.Mod(n, quarterHourOfMillis) == 0: // a time of day, or a date
 		return 0
 	case 2001 <= year && year <= 2040: // as most stored times are
-		return -2
+		return rival
 	default:
 		return -0.5
 	}
