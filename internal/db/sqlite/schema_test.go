@@ -62,7 +62,7 @@ func TestSchemaReadsWhatOnlySQLiteHas(t *testing.T) {
 			fmt.Sprint(table("search").DependsOn, table("words").DependsOn, table("search_data").DependsOn),
 			"[main.books] [main.search] [main.search]",
 		},
-		{fmt.Sprint(table("titles").Triggers), "[{rename false true false true BEGIN DELETE FROM log; END [] [title] [] false}]"},
+		{fmt.Sprint(table("titles").Triggers), "[{rename false true false true  BEGIN DELETE FROM log; END [] [title] [] false}]"},
 		{fmt.Sprint(table("books").Triggers[0].OnInsert, table("books").Triggers[0].OnDelete), "true false"},
 		{fmt.Sprint(table("broken") == nil, table("sqlite_stat1") == nil), "true true"},
 	} {
