@@ -32,9 +32,10 @@ type OpenID struct {
 // discovery is what a provider's metadata says.
 type discovery struct {
 	*oidc.Provider
-	// client is shared by all requests, since it learns how the provider takes its secret.
-	client        *oauth2.Config
+	client        oauth2.Config
 	offersOffline bool
+	// style is how the provider takes the client's secret, once that is known.
+	style atomic.Pointer[oauth2.AuthStyle]
 }
 
 const googleIssuer = "https://accounts.google.com"
@@ -70,7 +71,7 @@ func (o *OpenID) discover(ctx context.Context) (*discovery, error) {
 	}
 	found := &discovery{
 		Provider: provider, offersOffline: slices.Contains(metadata.Scopes, oidc.ScopeOfflineAccess),
-		client: &oauth2.Config{ClientID: o.ClientID, ClientSecret: o.ClientSecret, Endpoint: provider.Endpoint()},
+		client: oauth2.Config{ClientID: o.ClientID, ClientSecret: o.ClientSecret, Endpoint: provider.Endpoint()},
 	}
 	o.discovered.Store(found)
 	return found, nil
@@ -113,7 +114,10 @@ func (o *OpenID) Person(ctx context.Context, answer url.Values, login Login) (Pe
 	if err != nil {
 		return Person{}, err
 	}
-	token, err := provider.client.Exchange(ctx, answer.Get("code"), redirectTo(login), oauth2.VerifierOption(login.Secret))
+	code := answer.Get("code")
+	token, err := provider.redeem(code, func(client *oauth2.Config) (*oauth2.Token, error) {
+		return client.Exchange(ctx, code, redirectTo(login), oauth2.VerifierOption(login.Secret))
+	})
 	if errorCode(err) == "invalid_grant" {
 		return Person{}, errSignInUsed
 	} else if err != nil {
@@ -131,7 +135,9 @@ func (o *OpenID) Renew(ctx context.Context, refreshToken string) (Person, error)
 	if err != nil {
 		return Person{RefreshToken: refreshToken}, err
 	}
-	token, err := provider.client.TokenSource(ctx, &oauth2.Token{RefreshToken: refreshToken}).Token()
+	token, err := provider.redeem(refreshToken, func(client *oauth2.Config) (*oauth2.Token, error) {
+		return client.TokenSource(ctx, &oauth2.Token{RefreshToken: refreshToken}).Token()
+	})
 	switch {
 	case slices.Contains(withdrawals, errorCode(err)):
 		return Person{}, errors.Join(errWithdrawn, err)
@@ -144,14 +150,6 @@ func (o *OpenID) Renew(ctx context.Context, refreshToken string) (Person, error)
 		return Person{RefreshToken: token.RefreshToken}, errProviderDown.Because(err)
 	}
 	return provider.personOf(ctx, token)
-}
-
-// errorCode is that of a refusal by the provider's token endpoint, and empty for any other error.
-func errorCode(err error) string {
-	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		return refused.ErrorCode
-	}
-	return ""
 }
 
 func idTokenOf(token *oauth2.Token) string {

@@ -4,8 +4,6 @@ import (
 	"net/url"
 	"testing"
 
-	"golang.org/x/oauth2"
-
 	"github.com/tranquil/tranquil/internal/expect"
 )
 
@@ -22,7 +20,7 @@ func TestHowAProviderIsAskedForARefreshToken(t *testing.T) {
 		{googleIssuer, nil, false, false, []string{"openid profile email", "", ""}},
 	} {
 		provider := &OpenID{Issuer: c.issuer, Scopes: c.scopes}
-		provider.discovered.Store(&discovery{client: &oauth2.Config{}, offersOffline: c.offers}) // so that no request is made
+		provider.discovered.Store(&discovery{offersOffline: c.offers}) // so that no request is made
 		query := expect.Must(url.Parse(expect.Must(provider.LoginURL(t.Context(), Login{Offline: c.offline})))).Query()
 		expect.Equal(t, []string{query.Get("scope"), query.Get("access_type"), query.Get("prompt")}, c.want)
 	}

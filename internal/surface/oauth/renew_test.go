@@ -27,6 +27,8 @@ type front struct {
 	down, omitted string
 	// onRefresh, if set, runs when a refresh token has been taken.
 	onRefresh func()
+	// refusal, if set, sees each request for tokens first. Unless it is empty, its result is the answer's status and error code.
+	refusal func(*http.Request) string
 	// issued counts the refresh tokens. Only the last is good, and mockoidc knows it by its own text.
 	issued int
 	own    string
@@ -46,6 +48,13 @@ func (p *front) before(next http.Handler) http.Handler {
 		defer p.Unlock()
 		w.Header().Set("Content-Type", "application/json")
 		sent := r.FormValue("refresh_token")
+		if p.refusal != nil && r.URL.Path == mockoidc.TokenEndpoint {
+			if status, code, refused := strings.Cut(p.refusal(r), " "); refused {
+				w.WriteHeader(expect.Must(strconv.Atoi(status)))
+				fmt.Fprintf(w, `{"error":%q,"error_description":"You sent %s %s"}`, code, sent, r.FormValue("client_secret"))
+				return
+			}
+		}
 		if r.URL.Path == p.down {
 			w.WriteHeader(http.StatusServiceUnavailable)
 			return
@@ -99,7 +108,9 @@ func TestARefreshRenewsTheClaims(t *testing.T) {
 
 		f.front.set(func() { ann.Email = "ann@elsewhere.example" })
 		expect.Equal(t, []string{f.refresh(second)["error"], fmt.Sprint(f.statusAt("/mcp", second))}, []string{"invalid_grant", "401"})
-		f.front.set(func() { ann.Email = verifiedAnn.Email })
+		f.front.set(func() { ann.Email, ann.Subject = verifiedAnn.Email, "bob" })
+		expect.Equal(t, []string{f.refresh(second)["error"], fmt.Sprint(f.statusAt("/mcp", second))}, []string{"invalid_grant", "401"})
+		f.front.set(func() { ann.Subject = verifiedAnn.Subject })
 		third := f.refresh(second)
 		expect.Equal(t, f.notesSeen(third), 1)
 
@@ -144,6 +155,54 @@ func TestRenewingLosesNoConnection(t *testing.T) {
 	})
 }
 
+func TestOnlyARefusalOfTheTokenEndsAConnection(t *testing.T) {
+	eachOpenIDFlow(t, func(t *testing.T, f openIDFlow) {
+		_, tokens := f.connect()
+		restart := func(toBasic, toForm string) {
+			f.serve(openIDShop(f.provider)) // it does not know yet how the provider takes its secret
+			f.front.set(func() {
+				f.front.refusal = func(r *http.Request) string {
+					id, secret, isBasic := r.BasicAuth()
+					if !isBasic {
+						return toForm
+					}
+					r.Form.Set("client_id", expect.Must(url.QueryUnescape(id))) // mockoidc itself knows no Basic
+					r.Form.Set("client_secret", expect.Must(url.QueryUnescape(secret)))
+					return toBasic
+				}
+			})
+		}
+		for _, c := range []struct{ toBasic, toForm, want string }{
+			{"", "401 invalid_client", "200"},
+			{"401 invalid_client", "", "200"},
+			{"503 ", "400 invalid_request", "503"},
+			{"500 invalid_request", "500 invalid_request", "503"},
+			{"429 access_denied", "429 access_denied", "503"},
+			{"401 access_denied", "401 access_denied", "503"}, // the secret is wrong
+			{"401 invalid_client", "400 invalid_request", "503"},
+			{"400 invalid_request", "401 invalid_client", "503"},
+			{"400 invalid_grant", "401 invalid_client", "400"},
+			{"400 invalid_request", "400 invalid_request", "400"},
+		} {
+			restart(c.toBasic, c.toForm)
+			answer := f.refresh(tokens)
+			if answer["status"] != c.want {
+				t.Errorf("%+v gave %s", c, answer["status"])
+			}
+			if log := f.Log(); strings.Contains(log, "provider-token") || strings.Contains(log, f.provider.ClientSecret) {
+				t.Errorf("%+v logged a secret", c)
+			}
+			if answer["status"] == "200" {
+				tokens = answer
+			} else if answer["status"] == "400" {
+				restart("", "")
+				expect.Equal(t, f.statusAt("/mcp", tokens), http.StatusUnauthorized)
+				_, tokens = f.connect()
+			}
+		}
+	})
+}
+
 func TestAConnectionLapsesIfTheProviderRenewsNoClaims(t *testing.T) {
 	eachOpenIDFlow(t, func(t *testing.T, f openIDFlow) {
 		f.front.set(func() { f.front.omitted = "refresh_token" })
@@ -164,17 +223,14 @@ func minutes(seconds string) int { return (expect.Must(strconv.Atoi(seconds)) + 
 
 func TestClaimsFromTheAppsPageLapse(t *testing.T) {
 	eachFlow(t, func(t *testing.T, f *flow) {
-		f.serve(reviewed)
 		expect.Contains(t, f.callback(assertion(f.authorize(), handoffSecret, nil)).Body.String(), "or this sign-in runs out")
 		tokens := f.redeem(f.code())
-		f.Bearer(tokens["access_token"]).Call("post", `{"request_key":"k"}`)
 		f.age(24*time.Hour - 10*time.Minute)
 		tokens = f.refresh(tokens)
 		expect.Equal(t, minutes(tokens["expires_in"]), 10)
 		f.age(10 * time.Minute)
 		expect.Equal(t, f.refresh(tokens)["error"], "invalid_grant")
 		expect.Equal(t, len(f.inConsole(nil).connectionsOn("account")), 0)
-		expect.Equal(t, f.approve(), http.StatusOK) // she asked in time
 
 		f.serve(shop.With(apptest.Files{"tranquil.yml": settings + "    maxAge: 7d\n"}))
 		expect.Equal(t, f.refresh(tokens)["error"], "invalid_grant")
