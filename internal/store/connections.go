@@ -35,7 +35,7 @@ type Connection struct {
 	ProviderToken string
 	// RenewingUntil is the end of the lease of a request that is asking.
 	RenewingUntil time.Time
-	// LapsesAt, if set, is when the Claims get too old for new calls. What the client asked for before then may still be approved.
+	// LapsesAt, if set, is when the Claims get too old for new calls.
 	LapsesAt time.Time
 
 	ClientID, ClientName string

@@ -163,6 +163,9 @@ func (s *Server) Resume(ctx context.Context, was *caller.Caller) (*caller.Caller
 		if c == nil || c.Stage != store.ConnectionActive {
 			return nil, cmp.Or(err, error(errUnknownToken))
 		}
+		if err := s.freshen(ctx, c); err != nil {
+			return nil, err
+		}
 		return s.callerOf(ctx, c, credentials)
 	}
 	who, err := s.Admit(ctx, was.User.Claims, credentials)

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
+	"github.com/tranquil/tranquil/internal/fault"
 	"github.com/tranquil/tranquil/internal/store"
 	"github.com/tranquil/tranquil/internal/value"
 )
@@ -27,6 +29,8 @@ const (
 var (
 	errLapsed    = invalidGrant("The person signed in too long ago. Sign in again.")
 	errWithdrawn = invalidGrant("The provider no longer vouches for the person. Sign in again.")
+	errStale     = fault.New(fault.Conflict,
+		"The requester's sign-in is too old. The request still waits, and can be approved once they have used a client again.")
 )
 
 // Freshness is how long claims are used before they are renewed, where that can be done.
@@ -52,6 +56,23 @@ func (s *Server) hasLapsed(c *store.Connection) bool {
 		}
 	}
 	return isPast()
+}
+
+// freshen gives a connection whose claims are older than MaxAge those of its person's latest one whose claims are not. It saves nothing.
+func (s *Server) freshen(ctx context.Context, c *store.Connection) error {
+	isFresh := func(c *store.Connection) bool {
+		return !s.hasLapsed(c) && (c.ProviderToken == "" || s.now().Sub(c.RefreshedAt) < s.trust.MaxAge)
+	}
+	if isFresh(c) {
+		return nil
+	}
+	others, err := s.Connections(ctx, store.ConnectionFilter{Subject: c.Subject, Tenant: c.Tenant, ExactTenant: true, Limit: maxConnections})
+	i := slices.IndexFunc(others, func(other *store.Connection) bool { return other.Provider == c.Provider && isFresh(other) })
+	if i < 0 {
+		return cmp.Or(err, error(errStale))
+	}
+	c.Claims = others[i].Claims
+	return nil
 }
 
 // keepProviderToken stores the provider's refresh token under a secret of which the database has only the hash: the consent

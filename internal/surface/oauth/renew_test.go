@@ -223,6 +223,7 @@ func minutes(seconds string) int { return (expect.Must(strconv.Atoi(seconds)) + 
 
 func TestClaimsFromTheAppsPageLapse(t *testing.T) {
 	eachFlow(t, func(t *testing.T, f *flow) {
+		f.serve(shop)
 		expect.Contains(t, f.callback(assertion(f.authorize(), handoffSecret, nil)).Body.String(), "or this sign-in runs out")
 		tokens := f.redeem(f.code())
 		f.age(24*time.Hour - 10*time.Minute)
@@ -242,6 +243,39 @@ func TestClaimsFromTheAppsPageLapse(t *testing.T) {
 		f.serve(shop.With(apptest.Files{"tranquil.yml": settings + "    maxAge: 5m\n"}))
 		expect.Equal(t, f.refresh(tokens)["error"], "invalid_grant")
 		expect.Equal(t, minutes(f.redeem(f.code())["expires_in"]), 5)
+	})
+}
+
+func TestARequestIsNotApprovedOnOldClaims(t *testing.T) {
+	eachFlow(t, func(t *testing.T, f *flow) {
+		connect := func(claims jwt.MapClaims) {
+			page := f.callback(assertion(f.authorize(), handoffSecret, claims))
+			f.redeem(redirected(f.decide(page, "decision", "allow")).Get("code"))
+		}
+		const paying = `anyone: "principal.subject == 'bob' || principal.claim.plan == 'paid'"`
+		f.serve(reviewed.Edit(t, "tranquil.yml", "anyone: IsAuthenticated", paying))
+		f.Bearer(f.redeem(f.code())["access_token"]).Call("post", `{"request_key":"k"}`)
+		f.age(24 * time.Hour)
+		connect(jwt.MapClaims{"sub": "bob"})
+		expect.Equal(t, f.approve(), http.StatusConflict)
+		connect(jwt.MapClaims{"plan": "trial"})
+		expect.Equal(t, f.approve(), http.StatusForbidden)
+		f.age(time.Minute)
+		connect(nil)
+		expect.Equal(t, f.approve(), http.StatusOK)
+	})
+}
+
+func TestAnIdleClientsRequestWaitsForARenewal(t *testing.T) {
+	eachOpenIDFlow(t, func(t *testing.T, f openIDFlow) {
+		f.serve(reviewed.With(apptest.Files{"tranquil.yml": openIDShop(f.provider)["tranquil.yml"] + reviewers}))
+		page := f.comeBack(f.logIn(verifiedAnn, f.authorize()))
+		tokens := f.redeem(redirected(f.decide(page, "decision", "allow", "write", "on")).Get("code"))
+		f.Bearer(tokens["access_token"]).Call("post", `{"request_key":"k"}`)
+		f.age(24 * time.Hour)
+		expect.Equal(t, f.approve(), http.StatusConflict)
+		f.refresh(tokens)
+		expect.Equal(t, f.approve(), http.StatusOK)
 	})
 }
 

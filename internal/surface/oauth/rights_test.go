@@ -17,11 +17,13 @@ import (
 	"github.com/tranquil/tranquil/internal/surface/console"
 )
 
+const reviewers = `  jwt: {secret: "${JWT_SECRET}", audience: [test]}
+policies: {anyone: IsAuthenticated}
+`
+
 // reviewed is the shop with an operation that waits for review, and with JWTs for its reviewers.
 var reviewed = shop.With(apptest.Files{
-	"tranquil.yml": settings + `  jwt: {secret: "${JWT_SECRET}", audience: [test]}
-policies: {anyone: IsAuthenticated}
-`,
+	"tranquil.yml": settings + reviewers,
 	"operations/post.yml": `id: post
 description: Post a note.
 mcp: true
