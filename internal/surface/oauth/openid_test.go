@@ -21,15 +21,17 @@ type openIDFlow struct {
 	front    *front
 }
 
+func newOpenIDFlow(f *flow) openIDFlow {
+	provider, front := expect.Must(mockoidc.NewServer(nil)), &front{}
+	expect.NoError(f.t, provider.AddMiddleware(front.before))
+	expect.NoError(f.t, provider.Start(expect.Must(net.Listen("tcp", "127.0.0.1:0")), nil))
+	f.t.Cleanup(func() { expect.NoError(f.t, provider.Server.Close()) })
+	f.serve(openIDShop(provider))
+	return openIDFlow{f, provider, front}
+}
+
 func eachOpenIDFlow(t *testing.T, test func(t *testing.T, f openIDFlow)) {
-	eachFlow(t, func(t *testing.T, f *flow) {
-		provider, front := expect.Must(mockoidc.NewServer(nil)), &front{}
-		expect.NoError(t, provider.AddMiddleware(front.before))
-		expect.NoError(t, provider.Start(expect.Must(net.Listen("tcp", "127.0.0.1:0")), nil))
-		t.Cleanup(func() { expect.NoError(t, provider.Server.Close()) })
-		f.serve(openIDShop(provider))
-		test(t, openIDFlow{f, provider, front})
-	})
+	eachFlow(t, func(t *testing.T, f *flow) { test(t, newOpenIDFlow(f)) })
 }
 
 func openIDShop(provider *mockoidc.MockOIDC) apptest.Files {

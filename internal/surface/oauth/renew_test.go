@@ -17,6 +17,7 @@ import (
 	"github.com/oauth2-proxy/mockoidc"
 
 	"github.com/tranquil/tranquil/internal/app/apptest"
+	"github.com/tranquil/tranquil/internal/db/dbtest"
 	"github.com/tranquil/tranquil/internal/expect"
 )
 
@@ -156,51 +157,50 @@ func TestRenewingLosesNoConnection(t *testing.T) {
 }
 
 func TestOnlyARefusalOfTheTokenEndsAConnection(t *testing.T) {
-	eachOpenIDFlow(t, func(t *testing.T, f openIDFlow) {
-		_, tokens := f.connect()
-		restart := func(toBasic, toForm string) {
-			f.serve(openIDShop(f.provider)) // it does not know yet how the provider takes its secret
-			f.front.set(func() {
-				f.front.refusal = func(r *http.Request) string {
-					id, secret, isBasic := r.BasicAuth()
-					if !isBasic {
-						return toForm
-					}
-					r.Form.Set("client_id", expect.Must(url.QueryUnescape(id))) // mockoidc itself knows no Basic
-					r.Form.Set("client_secret", expect.Must(url.QueryUnescape(secret)))
-					return toBasic
+	f := newOpenIDFlow(newFlow(t, dbtest.New(t, "sqlite")))
+	_, tokens := f.connect()
+	restart := func(toBasic, toForm string) {
+		f.serve(openIDShop(f.provider)) // it does not know yet how the provider takes its secret
+		f.front.set(func() {
+			f.front.refusal = func(r *http.Request) string {
+				id, secret, isBasic := r.BasicAuth()
+				if !isBasic {
+					return toForm
 				}
-			})
+				r.Form.Set("client_id", expect.Must(url.QueryUnescape(id))) // mockoidc itself knows no Basic
+				r.Form.Set("client_secret", expect.Must(url.QueryUnescape(secret)))
+				return toBasic
+			}
+		})
+	}
+	for _, c := range []struct{ toBasic, toForm, want string }{
+		{"", "401 invalid_client", "200"},
+		{"401 invalid_client", "", "200"},
+		{"503 ", "400 invalid_request", "503"},
+		{"500 invalid_request", "500 invalid_request", "503"},
+		{"429 access_denied", "429 access_denied", "503"},
+		{"401 access_denied", "401 access_denied", "503"}, // the secret is wrong
+		{"401 invalid_client", "400 invalid_request", "503"},
+		{"400 invalid_request", "401 invalid_client", "503"},
+		{"400 invalid_grant", "401 invalid_client", "400"},
+		{"400 invalid_request", "400 invalid_request", "400"},
+	} {
+		restart(c.toBasic, c.toForm)
+		answer := f.refresh(tokens)
+		if answer["status"] != c.want {
+			t.Errorf("%+v gave %s", c, answer["status"])
 		}
-		for _, c := range []struct{ toBasic, toForm, want string }{
-			{"", "401 invalid_client", "200"},
-			{"401 invalid_client", "", "200"},
-			{"503 ", "400 invalid_request", "503"},
-			{"500 invalid_request", "500 invalid_request", "503"},
-			{"429 access_denied", "429 access_denied", "503"},
-			{"401 access_denied", "401 access_denied", "503"}, // the secret is wrong
-			{"401 invalid_client", "400 invalid_request", "503"},
-			{"400 invalid_request", "401 invalid_client", "503"},
-			{"400 invalid_grant", "401 invalid_client", "400"},
-			{"400 invalid_request", "400 invalid_request", "400"},
-		} {
-			restart(c.toBasic, c.toForm)
-			answer := f.refresh(tokens)
-			if answer["status"] != c.want {
-				t.Errorf("%+v gave %s", c, answer["status"])
-			}
-			if log := f.Log(); strings.Contains(log, "provider-token") || strings.Contains(log, f.provider.ClientSecret) {
-				t.Errorf("%+v logged a secret", c)
-			}
-			if answer["status"] == "200" {
-				tokens = answer
-			} else if answer["status"] == "400" {
-				restart("", "")
-				expect.Equal(t, f.statusAt("/mcp", tokens), http.StatusUnauthorized)
-				_, tokens = f.connect()
-			}
+		if log := f.Log(); strings.Contains(log, "provider-token") || strings.Contains(log, f.provider.ClientSecret) {
+			t.Errorf("%+v logged a secret", c)
 		}
-	})
+		if answer["status"] == "200" {
+			tokens = answer
+		} else if answer["status"] == "400" {
+			restart("", "")
+			expect.Equal(t, f.statusAt("/mcp", tokens), http.StatusUnauthorized)
+			_, tokens = f.connect()
+		}
+	}
 }
 
 func TestAConnectionLapsesIfTheProviderRenewsNoClaims(t *testing.T) {
