@@ -12,7 +12,7 @@ import (
 	"github.com/tranquil/tranquil/internal/value"
 )
 
-// mapping holds the claim path of each fact about a user, with the defaults filled in.
+// mapping holds the claim path of each fact about a user, with the defaults filled in. An empty path leads to no claim.
 type mapping struct {
 	subject, loginID, roles, permissions, scope, groups, tenantID string
 	// prefix goes before the names by which a user is known.
@@ -21,7 +21,10 @@ type mapping struct {
 
 func (j *JWT) mapping() mapping {
 	m := mappingOf(j.Claims)
-	m.prefix = j.SubjectPrefix.Value
+	if m.prefix = j.SubjectPrefix.Value; m.prefix != "" { // an outside issuer gives rights only by the claims that the author names
+		named := j.Claims
+		m.roles, m.permissions, m.groups, m.tenantID = named.Roles.Value, named.Permissions.Value, named.Groups.Value, named.TenantID.Value
+	}
 	return m
 }
 
@@ -58,6 +61,9 @@ func (m mapping) user(claims value.Object) *caller.User {
 		user.Claims = withClaim(claims, m.subject, value.Text(user.Subject))
 		user.Claims.Set("sub", value.Text(m.prefix+cmp.Or(idOf(claims.Get("sub")), idOf(claimAt(claims, m.subject)))))
 	}
+	if m.roles == "" {
+		user.Claims = user.Claims.Without("admin")
+	}
 	return user
 }
 
@@ -67,7 +73,7 @@ func loginIDOf(claims value.Object) string {
 
 // claimAt follows a dotted path. A name may itself hold dots, as a URL does, so the longest is tried first.
 func claimAt(claims value.Object, path string) value.Value {
-	if claim, present := claims.Lookup(path); present {
+	if claim, present := claims.Lookup(path); present && path != "" {
 		return claim
 	}
 	for dot := strings.LastIndexByte(path, '.'); dot > 0; dot = strings.LastIndexByte(path[:dot], '.') {

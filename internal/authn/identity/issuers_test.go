@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -102,6 +103,20 @@ func TestTheSubjectsOfTwoIssuersNeverMix(t *testing.T) {
 	for _, subject := range []string{"7", "partner:7", "partner:partner:7"} {
 		expect.Equal(t, a.accepts(must(Sign(a.env.Settings, Claims{Subject: subject}))).Subject, subject)
 		expect.Equal(t, UserOf(a.env.Settings, Claims{Subject: subject}).Subject, subject)
+	}
+}
+
+func TestAnIssuerWithAPrefixGivesRightsOnlyByTheClaimsThatAreNamed(t *testing.T) {
+	token := signed(t, "HS256", []byte(partnerSecret), "", good+`, "iss": "https://partner.example", "who": {"id": 7}, "": "x",
+		"admin": true, "roles": ["clerk"], "permissions": ["pay"], "groups": ["staff"], "tenant_id": "acme"`)
+	for named, want := range map[string]string{
+		"":                       `[] [] [] "" false`,
+		", tenant_id: tenant_id": `[] [] [] "acme" false`,
+		", roles: roles, permissions: permissions, groups: groups": `[clerk] [pay] [staff] "" true`,
+	} {
+		user := load(t, Env{}, strings.Replace(twoIssuers, "who.id", "who.id"+named, 1), nil).accepts(token)
+		isAdmin := (&caller.Caller{User: user}).IsAdmin()
+		expect.Equal(t, fmt.Sprintf("%v %v %v %q %t", user.Roles, user.Permissions, user.Groups, user.TenantID, isAdmin), want)
 	}
 }
 

@@ -83,7 +83,7 @@ func (c Claims) payload(auth Settings) value.Object {
 		payload.Set(claim.Name, claim.Value)
 	}
 	place := func(path string, claim value.Value, given bool) {
-		if given {
+		if given && path != "" {
 			payload = withClaim(payload, path, claim)
 		}
 	}
