@@ -98,8 +98,9 @@ type Model struct {
 	Fragile string
 	// Fallible holds the virtual columns that can raise an error when they are read.
 	Fallible []*db.Column
-	// Buried holds the columns beneath a view that it does not show, and that can affect the order of its rows.
-	Buried []Buried
+	// Buried holds the columns beneath a view that it does not show, and that can affect the order of its rows. Consulted holds
+	// such columns of the tables that the read rules use.
+	Buried, Consulted []Buried
 	// Ties holds the constraints that link a withheld column to other columns.
 	Ties []Tie
 

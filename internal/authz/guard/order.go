@@ -28,7 +28,7 @@ func (r Relation) HidesKey() bool {
 	return slices.ContainsFunc(r.Model.Key, func(column *db.Column) bool { return r.hides(column.Name) })
 }
 
-// Buried is a column of a table that a view reads.
+// Buried is a column of a table that a view or a rule reads.
 type Buried struct {
 	// Model is nil if the table has none, so that no caller sees the column.
 	Model  *Model
@@ -70,14 +70,14 @@ func HasUseFor(table *db.Table, index, searched, needed []string) bool {
 
 // hidesLayout reports whether the rows could come in the order of a hidden value, whatever a statement asks for.
 func (r Relation) hidesLayout() bool {
-	table := r.Model.Table
-	if table.Kind != db.View && table.Kind != db.MaterializedView {
-		return slices.ContainsFunc(table.Layout, r.tells)
+	m, table := r.Model, r.Model.Table
+	isHidden := func(b Buried) bool {
+		return b.Model == nil || Relation{Columns: b.Model.Columns(r.who)}.hides(b.Column)
 	}
-	return slices.ContainsFunc(table.Columns, func(column *db.Column) bool { return r.tells(column.Name) }) ||
-		slices.ContainsFunc(r.Model.Buried, func(b Buried) bool {
-			return b.Model == nil || Relation{Columns: b.Model.Columns(r.who)}.hides(b.Column)
-		})
+	isView := table.Kind == db.View || table.Kind == db.MaterializedView
+	return slices.ContainsFunc(table.Layout, r.tells) ||
+		isView && slices.ContainsFunc(table.Columns, func(column *db.Column) bool { return r.tells(column.Name) }) ||
+		slices.ContainsFunc(m.Buried, isHidden) || slices.ContainsFunc(m.Consulted, isHidden) && r.Where.HasSubquery()
 }
 
 // tells reports whether an order by a column would show something hidden.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tranquil/tranquil/internal/authz/guard"
 	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/sql/lex"
 )
 
 // ordering holds the facts about a statement that affect the order in which it processes rows.
@@ -35,7 +36,7 @@ func (c *checker) findOrdering() {
 	}
 }
 
-// findTies records which columns of each shadow the statement may read, and whether its own ORDER BY settles the order of those rows.
+// findTies records which columns of each shadow the statement may read, and whether it leaves the order of those rows open.
 func (c *checker) findTies() {
 	for _, sh := range c.shadows {
 		streams := c.streams()
@@ -47,11 +48,21 @@ func (c *checker) findTies() {
 				sh.needed = append(sh.needed, column.Name)
 			}
 		}
-		isUnique := len(sh.model.Key) > 0 && !sh.model.Table.KeyRepeats
-		sh.isSortedByKey = isUnique && !slices.ContainsFunc(sh.model.Key, func(part *db.Column) bool {
-			return slices.ContainsFunc(streams, func(s stream) bool { return !s.sortsBy(sh.table, c.fold(part.Name), c.joins) })
+		hasKey := len(sh.model.Key) > 0 && !sh.model.Table.KeyRepeats
+		sh.hasNoTies = !slices.ContainsFunc(streams, func(s stream) bool {
+			isOpen := func(part *db.Column) bool { return !s.settles(sh.table, c.fold(part.Name), c.joins) }
+			return !s.onlyCounts() && (!hasKey || slices.ContainsFunc(sh.model.Key, isOpen))
 		})
 	}
+}
+
+// onlyCounts reports whether a statement gives one row of totals that no order changes.
+func (s stream) onlyCounts() bool {
+	lists := s.selectLists()
+	return s.at(0).is("select") && len(lists) == 1 && !s.has("group", "over", "table") && !slices.ContainsFunc(s.words, word.isDirective) &&
+		!slices.ContainsFunc(lists[0].items, func(it item) bool {
+			return !s.at(it.start).is("count", "min", "max", "sum", "avg") || s.closing(it.start+1) != it.end-1 || it.end-it.start < 4
+		})
 }
 
 // surelyReads reports whether the statement has a name or a star that can only stand for a column of a shadow, which it reads once.
@@ -87,22 +98,29 @@ func (s stream) aliasAt(i int) string {
 	return s.at(i + 1).name
 }
 
-// sortsBy reports whether the outermost query alone reads a table, and has one of its columns as a term of its ORDER BY. Among
-// several tables, only a qualified name counts.
-func (s stream) sortsBy(table, column string, isAmongOthers bool) bool {
+// settles reports whether the outermost query alone reads a table, and has one of its columns as a term of its ORDER BY, or
+// requires it to equal a bound value. Among several tables, only a qualified name counts.
+func (s stream) settles(table, column string, isAmongOthers bool) bool {
 	places := s.references(table)
-	if len(places) != 1 || s.enclosing(places[0]) >= 0 || s.has("group", "over", "union") {
+	if len(places) != 1 || s.enclosing(places[0]) >= 0 || s.has("group", "over", "union", "intersect", "except") {
 		return false
 	}
-	isSorting, alias := false, s.aliasAt(places[0])
+	isOwn := func(qualifier word) bool { return qualifier.name == table || qualifier.name == s.aliasAt(places[0]) }
+	for _, words := range s.requirements() {
+		last := len(words) - 3
+		if last >= 0 && isColumn(words[:last+1]) && words[last].name == column && words[last+1].is("=") && words[last+2].Kind == lex.Bind &&
+			(last > 0 && isOwn(words[0]) || !isAmongOthers) && !slices.ContainsFunc(s.words, word.isDirective) {
+			return true
+		}
+	}
+	isSorting := false
 	for i := range s.level(places[0]) {
 		isSorting = isSorting || s.isKeyword(i, "order")
 		endsTerm := i == len(s.words)-1 || s.at(i+1).is(",", "asc", "desc", "limit", "offset", "fetch", ";")
 		if !isSorting || s.at(i).name != column || !endsTerm {
 			continue
 		}
-		isOwn := s.at(i-1).is(".") && (s.at(i-2).name == table || s.at(i-2).name == alias)
-		if isOwn && s.at(i-3).is("by", ",") || !isAmongOthers && s.at(i-1).is("by", ",") {
+		if s.at(i-1).is(".") && isOwn(s.at(i-2)) && s.at(i-3).is("by", ",") || !isAmongOthers && s.at(i-1).is("by", ",") {
 			return true
 		}
 	}
@@ -115,10 +133,10 @@ func (o ordering) needsOrder(sh *shadow, relation guard.Relation) bool {
 	switch {
 	case relation.HidesKey():
 		return true
-	case !relation.HidesIndexed():
+	case sh.hasNoTies || !relation.HidesIndexed():
 		return false
 	default:
-		return !o.sorts && !o.joins || !sh.isSortedByKey && relation.MayFollowHidden(sh.columns, sh.needed)
+		return !o.sorts && !o.joins || relation.MayFollowHidden(sh.columns, sh.needed)
 	}
 }
 

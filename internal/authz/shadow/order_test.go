@@ -1,12 +1,14 @@
 package shadow_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/db/dbtest"
+	"github.com/tranquil/tranquil/internal/value"
 )
 
 func TestTiesFollowNoHiddenColumn(t *testing.T) {
@@ -75,8 +77,40 @@ func TestTiesFollowNoHiddenColumn(t *testing.T) {
 	})
 }
 
+func TestTiesFollowNoHiddenColumnOfATableThatTheRuleReads(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		script, models := "", []string{
+			"{name: Ranked, table: ranked, permissions: {read: row.owner == principal.subject}, fields: {pay: {read: IsAdmin}}}",
+			"{name: Apart, table: apart, permissions: {read: IsAuthenticated}, fields: {pay: {read: IsAdmin}, owner: {read: IsAdmin}}}",
+		}
+		for table, index := range map[string]string{"ranked": "owner, pay", "bare": "owner, pay", "apart": "pay"} {
+			script += strings.ReplaceAll(`CREATE TABLE $ (id {key}, owner VARCHAR(9), pay INTEGER); CREATE INDEX $_i ON $ (`+index+`);
+				CREATE INDEX $_o ON $ (owner); INSERT INTO $ VALUES (1, 'ann', 20), (2, 'ann', 10);`, "$", table)
+		}
+		cases := []struct {
+			parent, rule string
+			isSorted     bool
+		}{
+			{"ranked", "row.up.owner == principal.subject", true}, {"ranked", "visible(row.up)", true},
+			{"bare", "row.up.owner == principal.subject", true}, {"apart", "row.up.owner == principal.subject", false},
+		}
+		for i, c := range cases {
+			script += fmt.Sprintf(`CREATE TABLE t%d (id {key}, up INTEGER REFERENCES %s (id)); CREATE INDEX up%[1]d ON t%[1]d (up);
+				INSERT INTO t%[1]d VALUES (1, 1), (2, 2);`, i, c.parent)
+			models = append(models, fmt.Sprintf("{name: T%d, table: t%[1]d, permissions: {read: %s}}", i, c.rule))
+		}
+		s := newShop(t, d, script, models...)
+		for i, c := range cases {
+			sql := fmt.Sprint("SELECT id FROM t", i)
+			if got := s.answer(sql, ann); s.sorts(sql, ann) != c.isSorted || s.sorts(sql+" ORDER BY id", ann) || c.isSorted && got != "1 2" {
+				t.Errorf("%+v gave %s", c, got)
+			}
+		}
+	})
+}
+
 // An index that holds all that a statement needs is read in place of the table.
-func TestAnotherTablesColumnDoesNotRuleOutAnIndex(t *testing.T) {
+func TestTiesAreSortedWhereACoveringIndexCouldOrderThem(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
 		s := newShop(t, d, `CREATE TABLE staff (id {key}, pay INTEGER, name TEXT); CREATE INDEX by_pay ON staff (pay);
 			CREATE TABLE teams (id {key}, name TEXT)`,
@@ -87,8 +121,15 @@ func TestAnotherTablesColumnDoesNotRuleOutAnIndex(t *testing.T) {
 			"SELECT id FROM (SELECT * FROM staff) x ORDER BY 1": true,
 			"SELECT s.name FROM staff s, teams t":               false,
 			"SELECT s.* FROM staff AS s, teams t":               false,
+
+			"SELECT count(*), max(id) AS last FROM staff":              false,
+			"SELECT count(*) FROM (SELECT id FROM staff LIMIT 1) x":    true,
+			"SELECT id FROM staff WHERE id = /* n */ 1":                false,
+			"SELECT id FROM staff WHERE id = /* n */ 1 OR id > 5":      true,
+			"SELECT s.id FROM staff s, teams t WHERE t.id = /* n */ 1": true,
+			"SELECT s.id FROM staff s, teams t WHERE s.id = /* n */ 1": false,
 		} {
-			if s.sorts(sql, ann) != want {
+			if s.with("n", value.Int(1)).sorts(sql, ann) != want {
 				t.Errorf("%s: sorted is not %t", sql, want)
 			}
 		}

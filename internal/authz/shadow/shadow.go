@@ -62,8 +62,8 @@ type shadow struct {
 	fallible *db.Column
 	// columns names those that the statement may read, and needed those that it surely does.
 	columns, needed []string
-	// isSortedByKey says that the statement's ORDER BY leaves no ties between the table's rows.
-	isSortedByKey bool
+	// hasNoTies says that the statement sorts by the table's key, looks up one key, or gives only totals.
+	hasNoTies bool
 }
 
 // Named is a column that a statement requires, and that is withheld from some callers.

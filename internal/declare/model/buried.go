@@ -5,12 +5,14 @@ import (
 	"slices"
 
 	"github.com/tranquil/tranquil/internal/authz/guard"
+	"github.com/tranquil/tranquil/internal/authz/rule"
 	"github.com/tranquil/tranquil/internal/authz/shadow"
 	"github.com/tranquil/tranquil/internal/db"
 )
 
-// compileBuried finds the hidden columns beneath a view in whose order its rows may come.
+// compileBuried finds the hidden columns of other tables in whose order the model's rows may come.
 func (c *compiler) compileBuried() {
+	c.guard.Consulted = c.consultedBy(visibility(c.guard))
 	if c.table.Kind != db.View && c.table.Kind != db.MaterializedView {
 		return
 	}
@@ -20,23 +22,59 @@ func (c *compiler) compileBuried() {
 		}
 		used := slices.AppendSeq(slices.Clone(source.OtherUses), maps.Keys(source.Feeds))
 		for _, column := range source.Table.Columns {
-			switch other, name := c.byTable[source.Name], column.Name; {
+			other, name := c.byTable[source.Name], column.Name
+			switch isScanned := mayBeScannedBy(source.Table, name, used, source.OtherUses); {
 			case source.Copies[name] != "": // the view's own rules say who sees it
-			case other == nil && !onlyLinks(source, column) && mayBeScannedBy(source, name, used):
+			case other == nil && isScanned && !onlyLinks(source, column):
 				c.guard.Buried = append(c.guard.Buried, guard.Buried{Column: name})
-			case other != nil && other.guard.Withholds(column) && (slices.Contains(used, name) || mayBeScannedBy(source, name, used)):
+			case other != nil && other.guard.Withholds(column) && (isScanned || slices.Contains(used, name)):
 				c.guard.Buried = append(c.guard.Buried, guard.Buried{Model: other.guard, Column: name})
 			}
 		}
 	}
 }
 
-// mayBeScannedBy reports whether the database may find a source's rows in the order of a column.
-func mayBeScannedBy(source shadow.Source, name string, used []string) bool {
-	table := source.Table
+// consultedBy finds them in the tables that some rules read, since a planner may start at such a table and join the rows to it.
+func (c *compiler) consultedBy(rules []*rule.Rule) (buried []guard.Buried) {
+	used, matched := map[db.TableName][]string{}, map[*db.Column]bool{}
+	for i := 0; i < len(rules); i++ {
+		facts := rules[i].Facts()
+		for _, reach := range facts.Reaches {
+			if reach.Column != nil {
+				used[reach.Table.TableName] = append(used[reach.Table.TableName], reach.Column.Name)
+			}
+		}
+		for _, search := range facts.Searches {
+			matched[search.Table.Column(search.Columns[0])] = true
+		}
+		for _, seen := range facts.Sees {
+			for _, r := range visibility(c.byTable[seen].guard) {
+				if used[seen] = append(used[seen], r.Facts().Columns...); !slices.Contains(rules, r) {
+					rules = append(rules, r)
+				}
+			}
+		}
+	}
+	for name, read := range used {
+		table, other := c.Schema.Table(name), c.byTable[name]
+		for _, column := range table.Columns {
+			switch {
+			case matched[column] || !mayBeScannedBy(table, column.Name, read, read):
+			case other == nil && !column.Serial && !slices.Contains(table.Key, column.Name) && !slices.Contains(read, column.Name):
+				buried = append(buried, guard.Buried{Column: column.Name})
+			case other != nil && other.guard.Withholds(column) && column != other.guard.Tenant && column != other.guard.SoftDelete:
+				buried = append(buried, guard.Buried{Model: other.guard, Column: column.Name})
+			}
+		}
+	}
+	return buried
+}
+
+// mayBeScannedBy reports whether the database may find a table's rows in the order of a column.
+func mayBeScannedBy(table *db.Table, name string, searched, needed []string) bool {
 	return slices.Contains(table.Key, name) || slices.Contains(table.Layout, name) ||
 		slices.ContainsFunc(table.Orders, func(index []string) bool {
-			return slices.Contains(index, name) && guard.HasUseFor(table, index, used, source.OtherUses)
+			return slices.Contains(index, name) && guard.HasUseFor(table, index, searched, needed)
 		})
 }
 
