@@ -1,7 +1,6 @@
 package confirm
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,9 +12,6 @@ import (
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/value"
 )
-
-// maxListed is how many of a statement's rows are kept. The answer is bound to all of them.
-const maxListed = 1000
 
 // Statement is hand-written SQL that writes.
 type Statement struct {
@@ -31,28 +27,27 @@ type Statement struct {
 	// TellsRows says that it writes one table, and that Exec calls written with each row: as it is left, or was before its delete.
 	TellsRows bool
 	Exec      func(written func(value.Object)) (affected int64, err error)
-	// Rehearse, if it is set, is an Exec that is undone. It tells of no more rows than a limit.
-	Rehearse func(limit int, written func(value.Object)) error
+	// Rehearse, if it is set, is an Exec that is undone. It needs TellsRows.
+	Rehearse func(written func(value.Object)) error
 }
 
-// Run runs a statement and records it. It gives the first rows that were written, if they are known.
+// Run runs a statement and records it. It gives some of the rows that were written, if they are known.
 //
 // A rehearsal comes first. It tells which rows to read before they change, and which values are new in each run.
 func (t *Trial) Run(ctx context.Context, tx db.Tx, s Statement) (affected int64, rows []value.Object, err error) {
 	var (
-		rehearsed []value.Object
-		model     *guard.Model
-		written   *tally
+		model   *guard.Model
+		written *tally
 	)
+	if s.TellsRows {
+		model, written = s.Guard.Table(s.Writes[0].Table.TableName), t.newTally(s)
+	}
 	if s.Rehearse != nil {
-		if err := s.Rehearse(maxListed, func(row value.Object) { rehearsed = append(rehearsed, row) }); err != nil {
+		if err := s.Rehearse(written.rehearsed.add); err != nil {
 			return 0, nil, err
 		}
 	}
-	if s.TellsRows {
-		model, written = s.Guard.Table(s.Writes[0].Table.TableName), t.newTally(s, rehearsed)
-	}
-	before, err := t.readBefore(ctx, tx, model, written, rehearsed)
+	before, err := t.readBefore(ctx, tx, model, written)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -63,7 +58,7 @@ func (t *Trial) Run(ctx context.Context, tx db.Tx, s Statement) (affected int64,
 	t.addCaused(s.Caused)
 	if s.TellsRows {
 		written.finish()
-		rows = written.first
+		rows = written.kept.rows()
 	}
 	t.print.add(s.SQL.Text, strconv.FormatInt(affected, 10))
 	for _, arg := range s.SQL.Args {
@@ -138,9 +133,7 @@ func (t *Trial) see(ctx context.Context, tx db.Tx, model *guard.Model, row value
 }
 
 // readBefore reads, as the caller may, the rows that a statement is about to write.
-func (t *Trial) readBefore(
-	ctx context.Context, tx db.Tx, model *guard.Model, written *tally, rehearsed []value.Object,
-) (map[string]value.Object, error) {
+func (t *Trial) readBefore(ctx context.Context, tx db.Tx, model *guard.Model, written *tally) (map[string]value.Object, error) {
 	before := map[string]value.Object{}
 	if model == nil || written.only(guard.Create) {
 		return before, nil
@@ -149,7 +142,7 @@ func (t *Trial) readBefore(
 	if !written.only(guard.Delete) && (movesKey || !model.HasUniqueKey()) { // nothing leads from the new row to the old one
 		return before, nil
 	}
-	for _, row := range rehearsed {
+	for _, row := range written.rehearsed.rows() {
 		seen, err := t.see(ctx, tx, model, row)
 		if err != nil {
 			return nil, err
@@ -162,7 +155,7 @@ func (t *Trial) readBefore(
 // listReadable shows those of a statement's rows that the caller may read, before or after it.
 func (t *Trial) listReadable(ctx context.Context, tx db.Tx, model *guard.Model, written *tally, before map[string]value.Object) error {
 	var changes []*guard.Change
-	for _, row := range written.first {
+	for _, row := range written.kept.rows() {
 		c := &guard.Change{Model: model, Method: guard.Delete, OldSeen: before[identify(model, row)]}
 		if !written.only(guard.Delete) {
 			seen, err := t.see(ctx, tx, model, row)
@@ -171,6 +164,11 @@ func (t *Trial) listReadable(ctx context.Context, tx db.Tx, model *guard.Model, 
 			}
 			if c.Method, c.NewSeen = guard.Update, seen.Row; c.OldSeen == nil && !written.only(guard.Update) {
 				c.Method = guard.Create
+			}
+		} else if written.rehearsed.first == nil { // with no rehearsal, only the row's copy is left
+			seen, err := model.SeenCopy(ctx, tx, t.call.Caller, row)
+			if c.OldSeen = seen.Row; err != nil {
+				return err
 			}
 		}
 		if c.OldSeen != nil || c.NewSeen != nil {
@@ -184,14 +182,13 @@ func (t *Trial) listReadable(ctx context.Context, tx db.Tx, model *guard.Model, 
 		return identify(model, knownAs(c))
 	}
 	slices.SortStableFunc(changes, func(a, b *guard.Change) int { // the database may come upon them in another order next time
-		first, second := order(a), order(b)
-		return cmp.Or(cmp.Compare(len(first), len(second)), cmp.Compare(first, second))
+		return compareKeys(order(a), order(b))
 	})
 	for _, c := range changes {
 		verb, given := capitalized(string(c.Method)), slices.DeleteFunc(model.Table.ColumnNames(), written.isLeftOut)
 		if c.Method == guard.Create && !written.only(guard.Create) {
 			verb = "Write" // it may have replaced a hidden row
-		} else if c.Method == guard.Update && written.named == nil {
+		} else if c.Method == guard.Update && written.setsAny {
 			given = slices.DeleteFunc(given, func(name string) bool { return jsonOf(c.OldSeen.Get(name)) == jsonOf(c.NewSeen.Get(name)) })
 		}
 		t.list(verb, c, given)

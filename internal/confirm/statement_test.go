@@ -37,13 +37,16 @@ func TestHandWrittenSQLIsShownAndBound(t *testing.T) {
 			d.Script(trigger + logs)
 		}
 		files := apptest.Files{"tranquil.yml": shop["tranquil.yml"], "models/orders.yml": shop["models/orders.yml"]}
+		files["models/bulk.yml"] = "{name: Bulk, table: bulk, permissions: {list: IsAuthenticated, read: row.id < 200}}"
+		files["operations/wait.yml"] = `{id: wait, description: Waits., mcp: true, security: {policy: anyone}, review: {policy: anyone},
+			confirm: true, steps: [{id: s, sql: {text: DELETE FROM accounts, trusted: A test.}}], result: {n: steps.s.affectedRows}}`
 		for name, statements := range map[string][]string{
 			"raise":  {"WITH step AS (SELECT 1 AS n) UPDATE orders SET total = total + 1, margin = margin + 1 WHERE status = 'open'"},
 			"put":    {"INSERT INTO orders (id, owner, title) VALUES (1, 'ada', 'Bulb'), (9, 'ada', 'Mat') " + upsert + " title = 'Bulb'"},
 			"drop":   {"DELETE FROM orders WHERE total < 50"},
 			"charge": {"UPDATE accounts SET balance = balance - 1, code = " + random + ", at = CURRENT_TIMESTAMP WHERE due = 1"},
 			"close":  {"DELETE FROM accounts WHERE due = 1"},
-			"count":  {"UPDATE bulk SET n = n + 1"},
+			"count":  {"UPDATE bulk SET n = n + 1", "UPDATE trail SET n = 2"},
 			"link":   {"INSERT INTO refunds (amount) VALUES (5)", "INSERT INTO notes (refund) VALUES (" + lastID + ")"},
 		} {
 			command := fmt.Sprintf("id: %s\ndescription: Does.\nsecurity: {policy: anyone}\nconfirm: true\nsteps:\n", name)
@@ -86,7 +89,7 @@ Update Order 2 ("Desk")
   total: 400 → 401`)
 		expect.Equal(t, d.Text("SELECT sum(total) FROM orders"), "529")
 		expect.Contains(t, confirm("put", "UPDATE orders SET seen = 2 WHERE id = 2"),
-			"Create or update rows of orders", `title: "Lamp" → "Bulb"`, "Write Order\n  owner: \"ada\"\n  title: \"Mat\"")
+			"Create or update rows of orders", `title: "Lamp" → "Bulb"`, "Write Order\n  id: 9\n  owner: \"ada\"\n  title: \"Mat\"")
 		expect.Contains(t, confirm("drop", "UPDATE orders SET seen = 3 WHERE id = 2", "UPDATE orders SET total = 8 WHERE id = 4"),
 			"Delete Order 1\n", `title: "Bulb"`)
 
@@ -98,7 +101,9 @@ Update Order 2 ("Desk")
 			"may also create rows of trail; delete rows of cards.", "Delete rows of accounts")
 		expect.Equal(t, d.Text("SELECT count(*) FROM trail"), "1")
 
-		confirm("count", "UPDATE bulk SET n = n WHERE id = 0", "UPDATE bulk SET n = 5 WHERE id = 1099")
+		expect.Matches(t, confirm("count", "UPDATE bulk SET n = n WHERE id = 0", "UPDATE bulk SET n = 5 WHERE id = 1099"),
+			`(?s)Update Bulk 0\n.*Update rows of trail, in the step s1.*and \d+ more: Update Bulk\.$`)
+		expect.Contains(t, call(ada, "wait", `{"request_key": "a"}`).question(), "review first", "Delete rows of accounts", "rows of cards")
 		confirm("link", "INSERT INTO refunds (amount) VALUES (1)")
 		expect.Equal(t, d.Text("SELECT refunds.amount FROM refunds JOIN notes ON notes.refund = refunds.id"), "5")
 	})

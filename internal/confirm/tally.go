@@ -19,13 +19,13 @@ type tally struct {
 	table   *db.Table
 	args    []db.Arg
 	methods []guard.Method
-	// named are the columns that the statement sets. It is nil if those may be any.
-	named []string
-	// sample is the first row of the rehearsal, or nil. generated are the columns whose values are new in each run.
-	sample    value.Object
+	// named are the columns that the statement names. setsAny says that it may set others too.
+	named   []string
+	setsAny bool
+	// generated are the columns whose values are new in each run.
 	generated []string
 
-	first []value.Object
+	rehearsed, kept shortlist
 	// exact and form are sums of the rows' digests, as in loose. They leave out times, which spans holds by column.
 	exact, form big.Int
 	spans       map[string]span
@@ -33,18 +33,14 @@ type tally struct {
 
 type span struct{ earliest, latest int64 }
 
-func (t *Trial) newTally(s Statement, rehearsed []value.Object) *tally {
+func (t *Trial) newTally(s Statement) *tally {
 	sum := &tally{trial: t, table: s.Writes[0].Table, args: s.SQL.Args, spans: map[string]span{}}
-	areNamed := true
 	for _, write := range s.Writes {
 		sum.methods, sum.named = withItem(sum.methods, write.Method), append(sum.named, write.Columns...)
-		areNamed = areNamed && write.Columns != nil
+		sum.setsAny = sum.setsAny || write.Columns == nil
 	}
-	if !areNamed {
-		sum.named = nil
-	}
-	if len(rehearsed) > 0 {
-		sum.sample = rehearsed[0]
+	if !sum.inserts() { // a new row's key may be another in each run
+		sum.rehearsed.key, sum.kept.key = sum.table.Key, sum.table.Key
 	}
 	return sum
 }
@@ -60,12 +56,13 @@ func (s *tally) identifies(name string) bool {
 
 // isLeftOut reports whether a column's value is none of the statement's choosing.
 func (s *tally) isLeftOut(name string) bool {
-	return slices.Contains(s.generated, name) || s.named != nil && !slices.Contains(s.named, name)
+	return slices.Contains(s.generated, name) || !s.setsAny && !slices.Contains(s.named, name)
 }
 
 // findGenerated looks at the first row. A value that differs from the rehearsal's is random, or comes from a sequence.
 func (s *tally) findGenerated(row value.Object) {
-	differs := func(name string) bool { return s.sample != nil && jsonOf(s.sample.Get(name)) != jsonOf(row.Get(name)) }
+	sample := s.rehearsed.first
+	differs := func(name string) bool { return sample != nil && jsonOf(sample.Get(name)) != jsonOf(row.Get(name)) }
 	if slices.ContainsFunc(row.Names(), func(name string) bool { return s.identifies(name) && differs(name) }) {
 		return // the rehearsal began with another row
 	}
@@ -80,12 +77,10 @@ func (s *tally) findGenerated(row value.Object) {
 }
 
 func (s *tally) add(row value.Object) {
-	if len(s.first) == 0 {
+	if s.kept.first == nil {
 		s.findGenerated(row)
 	}
-	if len(s.first) < maxListed {
-		s.first = append(s.first, row)
-	}
+	s.kept.add(row)
 	var exact, form []string
 	for _, cell := range row {
 		isKept := s.identifies(cell.Name) || s.only(guard.Delete)
@@ -118,7 +113,7 @@ func (s *tally) finish() {
 			t.print.addTime(times.latest)
 		}
 	}
-	for _, row := range s.first {
+	for _, row := range s.kept.rows() {
 		for _, name := range s.generated {
 			if s.only(guard.Create) {
 				t.note(row.Get(name), s.table.TableName)

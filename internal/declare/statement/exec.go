@@ -3,6 +3,7 @@ package statement
 import (
 	"context"
 	"math"
+	"regexp"
 
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/authz/guard"
@@ -62,8 +63,8 @@ func (s *Statement) Exec(
 	return affected, err
 }
 
-// sessionState names the functions whose answer a rehearsal could change.
-var sessionState = []string{"last_insert_rowid", "last_insert_id", "lastval", "currval", "changes", "total_changes", "row_count"}
+// readsSession matches a call of a function whose answer a rehearsal could change.
+var readsSession = regexp.MustCompile(`(?i)\b(last_insert_(row)?id|lastval|currval|(total_)?changes|row_count)\W?\s*\(`)
 
 // onTrial is the statement for a user who may have to confirm it.
 func (s *Statement) onTrial(ctx context.Context, tx db.Tx, sql db.SQL, each func(db.Row) error) confirm.Statement {
@@ -76,9 +77,9 @@ func (s *Statement) onTrial(ctx context.Context, tx db.Tx, sql db.SQL, each func
 		sql, each := rows.onto(sql, each, math.MaxInt, written)
 		return tx.Exec(ctx, sql, each)
 	}
-	if tried.TellsRows && !s.mentions(sessionState...) {
-		tried.Rehearse = func(limit int, written func(value.Object)) error {
-			sql, each := rows.onto(sql, nil, limit, written)
+	if tried.TellsRows && !readsSession.MatchString(sql.Text) {
+		tried.Rehearse = func(written func(value.Object)) error {
+			sql, each := rows.onto(sql, nil, math.MaxInt, written)
 			return tx.Rehearse(ctx, sql, each)
 		}
 	}

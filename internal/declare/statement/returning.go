@@ -55,19 +55,15 @@ func (s *Statement) planReturning(ctx context.Context, env Env) {
 
 // nestsWrite reports whether a WITH clause holds a write, whose rows a RETURNING at the end would miss.
 func (s *Statement) nestsWrite() bool {
-	depth := 0
-	return s.mentions("with") && slices.ContainsFunc(s.template.Tokens(), func(token lex.Token) bool {
-		if token.Is("(") {
+	depth, hasWith := 0, false
+	return slices.ContainsFunc(s.template.Tokens(), func(token lex.Token) bool {
+		if hasWith = hasWith || token.Is("with"); token.Is("(") {
 			depth++
 		} else if token.Is(")") {
 			depth--
 		}
-		return depth > 0 && slices.ContainsFunc([]string{"insert", "update", "delete", "merge"}, token.Is)
+		return hasWith && depth > 0 && slices.ContainsFunc([]string{"insert", "update", "delete", "merge"}, token.Is)
 	})
-}
-
-func (s *Statement) mentions(words ...string) bool {
-	return slices.ContainsFunc(s.template.Tokens(), func(token lex.Token) bool { return slices.ContainsFunc(words, token.Is) })
 }
 
 // returningOf finds a clause that the database accepts after every variant. A bare name may be ambiguous in a join, and an alias
