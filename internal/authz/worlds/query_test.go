@@ -88,8 +88,15 @@ func TestAgentSQLIsAnsweredOverWhatTheCallerSees(t *testing.T) {
 			other := d.disguise(v)
 			reload(database, other)
 			for _, text := range slices.Sorted(maps.Keys(before)) {
-				if after := v.query(client, text); after != before[text] && (!byPlan[text] || !haveSameRows(after, before[text])) {
-					t.Errorf("hidden data changes the answer to %s%s", text, contrast(after.text, before[text].text))
+				first, after := before[text], v.query(client, text)
+				if after != first && database.Is("mariadb") && haveSameRows(after, first) {
+					// It may turn from an index to the table while the rows stay the same, so the first world is asked anew.
+					reload(database, w)
+					first = v.query(client, text)
+					reload(database, other)
+				}
+				if after != first && (!byPlan[text] || !haveSameRows(after, first)) {
+					t.Errorf("hidden data changes the answer to %s%s", text, contrast(after.text, first.text))
 				}
 			}
 			if t.Failed() {
