@@ -13,7 +13,7 @@ const (
 	minHeadroom = 24 << 20
 	// usualLimit keeps a burst of large requests from piling up garbage. It leaves room, under 256 MB, for the program's own pages
 	// and for SQLite's memory, which the runtime does not count.
-	usualLimit = 128 << 20
+	usualLimit = 96 << 20
 )
 
 // tuneCollector gives back the memory that loading has used, and sets the collector's pace unless the environment does.

@@ -22,6 +22,8 @@ const (
 	cachedStatements = 256
 	// pageCache lets a connection keep 16 MiB of pages. SQLite's 2 MB hold too few for a caller whose rows are scattered.
 	pageCache = "PRAGMA cache_size = -16384;"
+	// softHeapLimit stops that cache from growing while the connection holds a large cell, whose pages would fill it.
+	softHeapLimit = 18 << 20
 )
 
 // conn is a connection with its prepared statements. One goroutine uses it at a time.
@@ -62,6 +64,7 @@ func newConn(raw *sqlite3.Conn, pragmas string) (*conn, error) {
 	c := &conn{raw: raw, statements: statements, controls: map[string]*sqlite3.Stmt{}}
 	raw.Limit(sqlite3.LIMIT_LENGTH, maxCellBytes)
 	raw.Limit(sqlite3.LIMIT_ATTACHED, 0)
+	raw.SoftHeapLimit(softHeapLimit)
 	return c, errors.Join(configure(raw), c.registerFunctions(), c.registerQueryFunctions(), registerTypes(raw),
 		raw.Exec(pageCache+pragmas), raw.SetAuthorizer(c.authorize))
 }
