@@ -38,3 +38,16 @@ mcp: {methods: [create]}`}).User("ann")
 		ann.Refused(fault.Conflict, "seats_create", `{"code":"taken"}`)
 	})
 }
+
+func TestATakenKeyIsAConflictThoughATriggerWritesToAView(t *testing.T) {
+	d := dbtest.New(t, "sqlite")
+	d.Script(`CREATE TABLE seats (code TEXT PRIMARY KEY, cost INTEGER); INSERT INTO seats (code) VALUES ('taken');
+		CREATE VIEW bell AS SELECT 1 AS n;
+		CREATE TRIGGER ring INSTEAD OF INSERT ON bell BEGIN SELECT 1; END;
+		CREATE TRIGGER tell AFTER INSERT ON seats BEGIN INSERT INTO bell VALUES (1); END`)
+	ann := apptest.Serve(t, d, apptest.Files{
+		"models/seat.yml": `{permissions: {read: IsAdmin, create: row.cost == 1}, mcp: {methods: [create]}}`,
+	}).User("ann")
+	ann.Refused(fault.Conflict, "seats_create", `{"code":"taken","cost":1}`)
+	ann.Refused(fault.Forbidden, "seats_create", `{"code":"taken","cost":2}`)
+}

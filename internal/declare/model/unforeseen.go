@@ -84,6 +84,9 @@ func (c *compiler) isRewritten(column *db.Column, method guard.Method, effects [
 	replaces := func(t db.Trigger) bool {
 		return t.Instead && (method == guard.Create && t.OnInsert || method == guard.Update && t.OnUpdate)
 	}
+	if c.table.Kind != db.View && !c.table.KeyRepeats && !slices.ContainsFunc(c.table.Triggers, replaces) {
+		return false // the table stores the row itself, whatever views its triggers write to
+	}
 	return slices.ContainsFunc(c.table.Triggers, func(t db.Trigger) bool {
 		return replaces(t) && !passesOn(lex.Flatten(t.Body, c.Engine.Dialect().Syntax()), column.Name, method)
 	}) || slices.ContainsFunc(effects, func(under *shadow.Effect) bool {
