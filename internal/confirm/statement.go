@@ -182,7 +182,11 @@ func (t *Trial) listReadable(ctx context.Context, tx db.Tx, model *guard.Model, 
 		return identify(model, knownAs(c))
 	}
 	slices.SortStableFunc(changes, func(a, b *guard.Change) int { // the database may come upon them in another order next time
-		return compareKeys(order(a), order(b))
+		if byKey := compareKeys(order(a), order(b)); byKey != 0 || a.Method == guard.Create || b.Method == guard.Create {
+			return byKey
+		}
+		// Masked keys can look alike, and the order of those rows would tell of the stored keys.
+		return strings.Compare(value.String(value.List{a.OldSeen, a.NewSeen}), value.String(value.List{b.OldSeen, b.NewSeen}))
 	})
 	for _, c := range changes {
 		verb, given := capitalized(string(c.Method)), slices.DeleteFunc(model.Table.ColumnNames(), written.isLeftOut)
