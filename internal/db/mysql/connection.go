@@ -143,6 +143,8 @@ func (d dialect) settings() string {
 		"information_schema_stats_expiry = 0"
 	if d.mariaDB { // its ONLY_FULL_GROUP_BY would refuse a column that a key determines
 		own = "sql_mode = '" + modes + "', max_recursive_iterations = 4294967295, default_regex_flags = '', max_error_count = 65535"
+		// Its cache of subqueries compares their outer values by collation, and so would answer for 'ada' what it found for 'ADA'.
+		own += ", optimizer_switch = 'subquery_cache=off'"
 	}
 	// The JSON functions give utf8mb4_bin, with which a constant in any other binary collation cannot be compared.
 	return "SET NAMES utf8mb4 COLLATE utf8mb4_bin, " + common + ", " + own
