@@ -9,8 +9,9 @@ import (
 
 func TestASubqueryTellsApartOuterValuesThatDifferInCase(t *testing.T) {
 	dbtest.EachMySQL(t, func(t *testing.T, d *dbtest.Database) {
-		d.Verbatim(`CREATE TABLE people (id INT PRIMARY KEY, name VARCHAR(9)); INSERT INTO people VALUES (1, 'ada'), (2, 'ADA')`)
-		const exact = "SELECT 1 FROM people other WHERE CAST(people.name AS BINARY) = CAST(other.name AS BINARY) AND other.id = 1"
-		expect.Equal(t, d.Text("SELECT count(("+exact+")) FROM people"), "1")
+		d.Verbatim(`CREATE TABLE people (id INT PRIMARY KEY, name VARCHAR(9) COLLATE utf8mb4_general_ci);
+			INSERT INTO people VALUES (1, 'ada'), (2, 'ADA')`)
+		const own = "SELECT people.name FROM people other WHERE other.name = people.name LIMIT 1"
+		expect.Equal(t, d.Text("SELECT GROUP_CONCAT(own ORDER BY id) FROM (SELECT id, ("+own+") AS own FROM people LIMIT 2) shown"), "ada,ADA")
 	})
 }
