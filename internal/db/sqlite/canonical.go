@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"strconv"
-	"time"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -113,7 +112,7 @@ func (c *conn) timeText(ctx sqlite3.Context, args ...sqlite3.Value) {
 // so a comparison of canonical forms cannot use it; the rewriter adds a range of stored values that contains every
 // match. extreme is the column's least or greatest value. If find returns nil, the result is extreme, so that the range
 // excludes nothing.
-func (c *conn) boundFunction(find func(target, extreme value.Value, unit time.Duration) value.Value) sqlite3.ScalarFunction {
+func (c *conn) boundFunction(find func(target, extreme value.Value, unit storage.Units) value.Value) sqlite3.ScalarFunction {
 	return func(ctx sqlite3.Context, args ...sqlite3.Value) {
 		if found := find(argument(args[0]), argument(args[1]), c.unitAt(ctx, args, 1)); found != nil {
 			result(ctx, found)

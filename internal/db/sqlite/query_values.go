@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"math"
-	"time"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -130,7 +129,7 @@ type loadedColumn struct {
 }
 
 // load gives the representation of what a stored value means, or nil if it means nothing.
-func (column *loadedColumn) load(stored value.Value, unit time.Duration) value.Value {
+func (column *loadedColumn) load(stored value.Value, unit storage.Units) value.Value {
 	switch of := column.of; {
 	case of == datum.TypeBoolean:
 		if is, _, ok := storage.ReadBool(stored); ok {

@@ -133,7 +133,7 @@ func fromText(text []byte, of *value.Type) value.Value {
 	case of.Kind == value.KindBool:
 		return fromStoredBool(value.Text(text))
 	case of.Kind.IsTime():
-		return fromStoredTime(value.Text(text), of.Kind, storage.AnyUnit)
+		return fromStoredTime(value.Text(text), of.Kind, storage.Units{})
 	}
 	return value.Text(text)
 }
@@ -146,7 +146,7 @@ func fromStoredBool(v value.Value) value.Value {
 	return v
 }
 
-func fromStoredTime(v value.Value, kind value.Kind, unit time.Duration) value.Value {
+func fromStoredTime(v value.Value, kind value.Kind, unit storage.Units) value.Value {
 	at, _, ok := storage.ReadTimeIn(v, unit)
 	if !ok {
 		return v

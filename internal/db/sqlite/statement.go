@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -26,7 +25,7 @@ type statement struct {
 	// inferred holds the type of each column that SQLite cannot tell and the rewriter can. It may be empty.
 	inferred []rewrite.Inferred
 	// units holds, for one run, those of the columns of times. failure is the error in finding one, or in taking room for a cell.
-	units   map[int]time.Duration
+	units   map[int]storage.Units
 	failure error
 	// binds are the classes of the values for which it was rewritten.
 	binds []rewrite.BindClass

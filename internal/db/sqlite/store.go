@@ -55,7 +55,7 @@ func (c *conn) inFormOf(column *storage.Column, v value.Value) (value.Value, err
 			return v, nil
 		}
 		sample, err := c.Sample(column, storage.IsTime)
-		unit := storage.AnyUnit
+		unit := storage.Units{}
 		if _, isNumber := storage.AsFloat(sample); isNumber {
 			unit, err = c.unitOf(column)
 		}

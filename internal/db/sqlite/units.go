@@ -21,33 +21,33 @@ const (
 
 // settledUnit is the unit of the numbers in a column of times.
 type settledUnit struct {
-	unit time.Duration
+	unit storage.Units
 	// version and changes tell whether the database has been written since.
 	version      uint32
 	changes      int64
 	trustedUntil time.Time
 }
 
-// unitOf is the unit that some columns share, or storage.AnyUnit.
-func (c *conn) unitOf(columns ...*storage.Column) (shared time.Duration, err error) {
+// unitOf tells how to read a number that comes from one of some columns.
+func (c *conn) unitOf(columns ...*storage.Column) (shared storage.Units, err error) {
 	counter, err := c.raw.FileControl(mainSchema, sqlite3.FCNTL_DATA_VERSION)
 	if err != nil {
-		return 0, err
+		return shared, err
 	}
 	version, changes := counter.(uint32), c.raw.TotalChanges()
 	for i, column := range columns {
 		known, found := c.catalog.units[column]
 		if !found || (known.version != version || known.changes != changes) && time.Now().After(known.trustedUntil) {
 			if known, err = c.settleUnit(column); err != nil {
-				return 0, err
+				return shared, err
 			}
 			known.version, known.changes = version, changes
 			c.catalog.units[column] = known
 		}
-		if i > 0 && known.unit != shared {
-			return storage.AnyUnit, nil
+		if i == 0 {
+			shared = known.unit
 		}
-		shared = known.unit
+		shared = shared.Shared(known.unit)
 	}
 	return shared, nil
 }
@@ -76,14 +76,14 @@ func (c *conn) settleUnit(column *storage.Column) (settled settledUnit, err erro
 			return settled, err
 		}
 	}
-	settled.unit = storage.SettleUnit(numbers)
-	if len(numbers) < 2*unitRows && (settled.unit == storage.AnyUnit || settled.unit == time.Second) {
+	settled.unit = storage.SettleUnits(numbers)
+	if len(numbers) < 2*unitRows && !settled.unit.IsFine() {
 		other, err := c.sampleElsewhere(column, storage.IsTime)
 		if err != nil {
 			return settled, err
 		}
 		if n, isNumber := storage.AsFloat(other); isNumber {
-			settled.unit = storage.SettleUnit(append(numbers, n))
+			settled.unit = storage.SettleUnits(append(numbers, n))
 		}
 	}
 	if isLarge {
@@ -94,16 +94,16 @@ func (c *conn) settleUnit(column *storage.Column) (settled settledUnit, err erro
 
 // unitAt is the unit of a function's argument. The rewriter follows a stored time with the table and the name of each column that it may
 // come from.
-func (c *conn) unitAt(ctx sqlite3.Context, args []sqlite3.Value, index int) time.Duration {
+func (c *conn) unitAt(ctx sqlite3.Context, args []sqlite3.Value, index int) storage.Units {
 	if len(args) == index+1 || args[index].Type() == sqlite3.TEXT || args[index].Type() == sqlite3.NULL {
-		return storage.AnyUnit
+		return storage.Units{}
 	}
-	unit, err := parsedOnce(ctx, args, index+1, func(string) (time.Duration, error) {
+	unit, err := parsedOnce(ctx, args, index+1, func(string) (storage.Units, error) {
 		var columns []*storage.Column
 		for names := range slices.Chunk(args[index+1:], 2) {
 			column, err := c.column(names[0].Text(), names[len(names)-1].Text())
 			if column == nil {
-				return storage.AnyUnit, err
+				return storage.Units{}, err
 			}
 			columns = append(columns, column)
 		}
@@ -126,7 +126,7 @@ func (s *statement) numberAsTime(column int, n value.Value) value.Value {
 	unit, known := s.units[column]
 	if !known && s.failure == nil && len(s.inferred) == len(s.columns) {
 		if unit, s.failure = s.conn.unitOf(s.inferred[column].StoredIn...); s.units == nil {
-			s.units = map[int]time.Duration{}
+			s.units = map[int]storage.Units{}
 		}
 		s.units[column] = unit
 	}

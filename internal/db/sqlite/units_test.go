@@ -73,3 +73,28 @@ func TestOldRowsKeepTheUnitThatAColumnOnceHad(t *testing.T) {
 		INSERT INTO t SELECT (1780315201 + value) * iif(value <= 3, 1, 1000) FROM generate_series(1, 200)`)
 	expect.Equal(t, scalar(t, e, "SELECT count(*) FROM t WHERE at > '2026-06-01'"), "200")
 }
+
+func TestAFewRowsInAnotherUnitKeepIt(t *testing.T) {
+	e, other := existing(t, `CREATE TABLE t (id INTEGER PRIMARY KEY, at DATETIME); CREATE INDEX t_at ON t (at)`)
+	const many = "SELECT 1780315200123 + value FROM generate_series(1, 100)"
+	for _, c := range []struct{ others, stored, want string }{
+		{many, "1780000000", "2026-05-28T20:26:40"},
+		{many + " UNION ALL VALUES (1780000001), (-86400000)", "1780000000", "2026-05-28T20:26:40"},
+		{"VALUES (1780315200123), ('2026-06-03 10:00:00')", "1780000000", "2026-05-28T20:26:40"},
+		{many, "253402300799", "9999-12-31T23:59:59"},
+		{many, "2461194", "2026-06-02T12:00:00"},
+		{many + " UNION ALL VALUES (1780000000)", "1209600000", "1970-01-15T00:00:00"},
+		{"VALUES (473385600000), (631152000000), (946684800000)", "774000000", "1970-01-09T23:00:00"},
+		{many, "1780000000", "2026-05-28T20:26:40"},
+	} {
+		expect.NoError(t, other.Exec("DELETE FROM t; INSERT INTO t (at) "+c.others+"; INSERT INTO t VALUES (999, "+c.stored+")"))
+		for _, rest := range []string{"at = ?", "at >= ? ORDER BY at NULLS LAST LIMIT 1", "at <= ? ORDER BY at DESC LIMIT 1"} {
+			if got := shown(t, e, db.Query("SELECT id, at FROM t WHERE "+rest, timeAt(c.want))); got != `999,"`+c.want+`"` {
+				t.Errorf("%s among %s: %s gave %s", c.stored, c.others, rest, got)
+			}
+		}
+	}
+	// The newest row is in seconds, but in those this time would be read as one of 1970.
+	expect.NoError(t, exec(t.Context(), e, db.Query("INSERT INTO t VALUES (1000, ?)", timeAt("1985-01-01T00:00:00Z"))))
+	expect.Equal(t, shown(t, e, db.Raw("SELECT at FROM t WHERE id = 1000")), `"1985-01-01T00:00:00"`)
+}

@@ -9,7 +9,7 @@ import (
 
 // BoolBound returns the stored value that bounds a boolean in an index, or nil if the column holds other forms than 0
 // and 1. extreme is the column's least or greatest value, which tells: -1 sorts below 0, and every word above 1.
-func BoolBound(target, extreme value.Value, _ time.Duration) value.Value {
+func BoolBound(target, extreme value.Value, _ Units) value.Value {
 	if extreme == value.Int(0) || extreme == value.Int(1) {
 		return target
 	}
@@ -18,10 +18,10 @@ func BoolBound(target, extreme value.Value, _ time.Duration) value.Value {
 
 // LowerTimeBound returns a stored value that no time at or after target sorts below, or nil if it cannot tell. least is
 // the column's least value. That shows which forms it holds, since coarser units sort first, then finer ones, then text.
-func LowerTimeBound(target, least value.Value, columnUnit time.Duration) value.Value {
+func LowerTimeBound(target, least value.Value, column Units) value.Value {
 	at, _, ok := ReadTime(target)
 	n, isNumber := AsFloat(least)
-	switch unit := unitOf(n, columnUnit); {
+	switch {
 	case !ok || at.Year() < 1:
 		return nil
 	case value.KindOf(least) == value.KindText:
@@ -29,15 +29,16 @@ func LowerTimeBound(target, least value.Value, columnUnit time.Duration) value.V
 	case !isNumber || n < firstJulian || firstMillis <= n && n <= lastNever || at.Unix() < 0:
 		return nil
 	default:
-		return value.Float(roughCount(at.Add(-time.Second), unit))
+		at = at.Add(-time.Second)
+		return value.Float(min(roughCount(at, unitBySize(n)), roughCount(at, column.finest(n))))
 	}
 }
 
 // UpperTimeBound is the counterpart of LowerTimeBound, for times at or before target.
-func UpperTimeBound(target, greatest value.Value, columnUnit time.Duration) value.Value {
+func UpperTimeBound(target, greatest value.Value, column Units) value.Value {
 	at, _, ok := ReadTime(target)
 	n, isNumber := AsFloat(greatest)
-	switch unit := unitOf(n, columnUnit); {
+	switch {
 	case !ok || at.Year() >= 9999:
 		return nil
 	case value.KindOf(greatest) == value.KindText:
@@ -45,7 +46,7 @@ func UpperTimeBound(target, greatest value.Value, columnUnit time.Duration) valu
 	case !isNumber || n < firstJulian || firstMillis <= n && n <= lastNever || float64(at.Unix()) <= lastJulian:
 		return nil
 	default:
-		return value.Float(roughCount(at.Add(time.Second), unit))
+		return value.Float(roughCount(at.Add(time.Second), column.finest(n)))
 	}
 }
 

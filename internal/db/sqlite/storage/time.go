@@ -16,6 +16,8 @@ type TimeForm struct {
 	Unit time.Duration
 	// Fractional says that the count need not be whole.
 	Fractional bool
+	// column is how a number will be read back.
+	column Units
 
 	// Separator stands between the date and the clock. It is 0 for a date alone.
 	Separator byte
@@ -35,29 +37,32 @@ const (
 )
 
 // ReadTime reads a value as a time in UTC. The size of a number decides its unit.
-func ReadTime(v value.Value) (at time.Time, form TimeForm, ok bool) { return ReadTimeIn(v, AnyUnit) }
+func ReadTime(v value.Value) (at time.Time, form TimeForm, ok bool) { return ReadTimeIn(v, Units{}) }
 
-// ReadTimeIn is ReadTime for a value of a column whose unit SettleUnit gave.
-func ReadTimeIn(v value.Value, unit time.Duration) (at time.Time, form TimeForm, ok bool) {
+// ReadTimeIn is ReadTime for a value of a column whose units SettleUnits gave.
+func ReadTimeIn(v value.Value, column Units) (at time.Time, form TimeForm, ok bool) {
 	switch v := v.(type) {
 	case value.Text:
 		at, form, ok = readTimeText([]byte(v))
 	case value.Int:
-		if form.Unit = unitOf(float64(v), unit); form.Unit == JulianDay {
-			return ReadTime(value.Float(v))
+		if form.Unit = column.of(float64(v)); form.Unit == JulianDay {
+			return ReadTimeIn(value.Float(v), column)
 		}
 		perSecond := int64(time.Second / form.Unit)
 		at, ok = time.Unix(int64(v)/perSecond, int64(v)%perSecond*int64(form.Unit)), true
 	case value.Float:
-		form = TimeForm{Unit: unitOf(float64(v), unit), Fractional: true}
-		if ok = math.Abs(float64(v)) < math.MaxInt64; form.Unit == JulianDay { // a float holds no finer parts
-			at = time.UnixMilli(int64(math.Round((float64(v) - julian1970) * float64(JulianDay.Milliseconds()))))
-		} else {
-			at = time.UnixMicro(int64(math.Round(float64(v) * (float64(form.Unit) / float64(time.Microsecond)))))
-		}
+		form = TimeForm{Unit: column.of(float64(v)), Fractional: true}
+		at, ok = fromCount(float64(v), form.Unit), math.Abs(float64(v)) < math.MaxInt64
 	}
-	at = at.UTC()
+	at, form.column = at.UTC(), column
 	return at, form, ok && 0 <= at.Year() && at.Year() <= 9999
+}
+
+func fromCount(n float64, unit time.Duration) time.Time {
+	if unit == JulianDay { // a float holds no finer parts
+		return time.UnixMilli(int64(math.Round((n - julian1970) * float64(JulianDay.Milliseconds())))).UTC()
+	}
+	return time.UnixMicro(int64(math.Round(n * (float64(unit) / float64(time.Microsecond))))).UTC()
 }
 
 // readTimeText parses a date, optionally followed by a time of day and a zone.
@@ -122,8 +127,10 @@ func (f TimeForm) Write(at time.Time) value.Value {
 	} else {
 		v = f.count(at)
 	}
-	if back, _, ok := ReadTime(v); !ok || back.Sub(at).Abs() >= time.Second {
-		return value.Text(at.Format(TimeLayout))
+	for _, units := range []Units{{}, f.column} {
+		if back, _, ok := ReadTimeIn(v, units); !ok || back.Sub(at).Abs() >= time.Second {
+			return value.Text(at.Format(TimeLayout))
+		}
 	}
 	return v
 }
