@@ -89,9 +89,22 @@ type Description struct {
 	ChangesSettings bool
 	// MayWarn says that the database could cut or lose a value in the statement, and only warn of it.
 	MayWarn bool
+	// MayMissMatch says that the database could give up on a regular expression in the statement, and take that for no match.
+	MayMissMatch bool
+	// Ambiguity is a part that the database could silently misread. It may be nil. The printer's SQL avoids that by other means.
+	Ambiguity *StatementError
 	// Reads and Writes are the relations that the statement touches, including those behind views and the database's own
 	// catalogues. They leave out what triggers, cascades and foreign key checks touch.
 	Reads, Writes []TableName
+}
+
+// DescribeAuthored is Describe for hand-written SQL, in which an Ambiguity is an error.
+func DescribeAuthored(ctx context.Context, engine Engine, statement SQL) (*Description, error) {
+	description, err := engine.Describe(ctx, statement)
+	if err == nil && description.Ambiguity != nil {
+		return nil, description.Ambiguity
+	}
+	return description, err
 }
 
 // Options say how to open a database.

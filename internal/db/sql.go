@@ -14,6 +14,8 @@ type SQL struct {
 	Args []Arg
 	// MayWarn has the engine look for the warnings of which Description.MayWarn tells, and fail on them.
 	MayWarn bool
+	// HidesRows says that the statement passes over hidden rows, so that the number of its warnings must not show.
+	HidesRows bool
 }
 
 // Arg is a bound value. Type may be unknown; it matters most for null, which has no type of its own.
@@ -113,9 +115,9 @@ func (s SQL) String() string {
 
 // Builder makes an SQL from left to right. The zero value is empty.
 type Builder struct {
-	text    strings.Builder
-	args    []Arg
-	mayWarn bool
+	text               strings.Builder
+	args               []Arg
+	mayWarn, hidesRows bool
 }
 
 // Raw appends text, under the same condition as the function Raw.
@@ -127,7 +129,7 @@ func (b *Builder) Raw(text string) *Builder {
 // Add appends a piece.
 func (b *Builder) Add(piece SQL) *Builder {
 	b.text.WriteString(piece.Text)
-	b.mayWarn = b.mayWarn || piece.MayWarn
+	b.mayWarn, b.hidesRows = b.mayWarn || piece.MayWarn, b.hidesRows || piece.HidesRows
 	if b.args == nil {
 		b.args = slices.Clip(piece.Args) // shared until more are added, since an SQL never changes
 	} else {
@@ -140,4 +142,6 @@ func (b *Builder) Add(piece SQL) *Builder {
 func (b *Builder) Len() int { return b.text.Len() }
 
 // SQL is what has been built.
-func (b *Builder) SQL() SQL { return SQL{Text: b.text.String(), Args: b.args, MayWarn: b.mayWarn} }
+func (b *Builder) SQL() SQL {
+	return SQL{Text: b.text.String(), Args: b.args, MayWarn: b.mayWarn, HidesRows: b.hidesRows}
+}

@@ -53,6 +53,18 @@ func TestLookup(t *testing.T) {
 	})
 }
 
+func TestAPatternThatTheDatabaseGivesUpOnLetsNobodyIn(t *testing.T) {
+	dbtest.EachMySQL(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script("CREATE TABLE logins (token VARCHAR(9) PRIMARY KEY, note TEXT);" +
+			"INSERT INTO logins VALUES ('plain', 'a'), ('barred', CONCAT(REPEAT('secret', 9), ' barred!'))")
+		a := load(t, Env{Engine: d.Engine}, withLookup, files{
+			"login.sql": "SELECT token AS subject FROM logins WHERE token = /* token */ 'x' AND note NOT REGEXP '([a-z]+)+!'",
+		})
+		a.accepts("plain")
+		a.refuses("barred", errUnknownToken)
+	})
+}
+
 func TestValuesThatDoNotFitTheirColumn(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
 		const token = "6f1c2a3e-0000-4000-8000-000000000001"

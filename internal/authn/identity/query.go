@@ -38,6 +38,7 @@ type query struct {
 	template  *twoway.Template
 	pos       lint.Pos
 	branches  []branch
+	mayWarn   bool
 }
 
 // branch is one variant of a conditional query, as the database prepared it. Its column names are in lower case.
@@ -74,7 +75,7 @@ func loadQuery(ctx context.Context, env Env, name lint.Text, names value.Type, f
 }
 
 func (q *query) prepare(ctx context.Context, variant twoway.Variant, findings *lint.Findings) {
-	description, err := q.engine.Describe(ctx, variant.SQL)
+	description, err := db.DescribeAuthored(ctx, q.engine, variant.SQL)
 	if wrong, ok := errors.AsType[*db.StatementError](err); ok {
 		pos := q.pos
 		if wrong.Offset >= 0 {
@@ -90,6 +91,7 @@ func (q *query) prepare(ctx context.Context, variant twoway.Variant, findings *l
 		findings.Errorf(q.pos, codeWrites, "the statement does more than read").Hintf("write a plain SELECT")
 		return
 	}
+	q.mayWarn = q.mayWarn || description.MayWarn
 	q.checkExact(ctx, variant, description.Reads, findings)
 	q.branches = append(q.branches, branch{sql: variant.SQL, columns: q.checkColumns(description.Columns, findings)})
 }
@@ -138,7 +140,8 @@ func (q *query) checkColumns(columns []db.ResultColumn, findings *lint.Findings)
 func (q *query) user(ctx context.Context, known *caller.User, refused *fault.Error, names expr.Env) (*caller.User, error) {
 	rows, err := q.firstTwoRows(ctx, names)
 	switch {
-	case fault.Is(err, fault.InvalidArguments): // a token or a subject that its column's type cannot hold
+	// A token or a subject does not fit its column's type, or the database gave up on some row, of which the caller must not learn.
+	case fault.Is(err, fault.InvalidArguments), fault.Is(err, fault.TooLarge):
 		return nil, refused.Because(err)
 	case err != nil:
 		return nil, err
@@ -159,6 +162,7 @@ func (q *query) firstTwoRows(ctx context.Context, names expr.Env) (rows []value.
 		return nil, err
 	}
 	statement, _ = q.exactness.apply(statement) // a stray bind is an error at load
+	statement.MayWarn = q.mayWarn
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	err = q.engine.Query(ctx, statement, func(row db.Row) error {

@@ -85,7 +85,7 @@ func (c *compiler) prepare(read condition, variant twoway.Variant, at lint.Pos) 
 	if c.Table != nil {
 		query = db.Format("SELECT 1 FROM ? WHERE ?", Row{}.From(c.Table.TableName), holds)
 	}
-	described, err := c.Engine.Describe(c.ctx, query)
+	described, err := db.DescribeAuthored(c.ctx, c.Engine, query)
 	switch refused, isRefusal := errors.AsType[*db.StatementError](err); {
 	case isRefusal:
 		c.findings.Errorf(at, codeSQL, "the database refuses this condition: %s", strings.ReplaceAll(refused.Message, outerAlias, "$")).
@@ -94,6 +94,9 @@ func (c *compiler) prepare(read condition, variant twoway.Variant, at lint.Pos) 
 		c.findings.Errorf(at, codeSQL, "this condition could not be checked: %v", err)
 	case !described.ReadOnly:
 		c.findings.Errorf(at, codeSQL, "a rule must only read")
+	case described.MayMissMatch:
+		c.findings.Errorf(at, codeSQL, "the database can give up on a regular expression that this rule uses, and take that for no match").
+			Hintf("use LIKE, or REGEXP with a constant pattern that has none of * + ? { |")
 	case c.Inspector == nil:
 		return true
 	default:

@@ -98,7 +98,7 @@ func (s *Statement) Apply(sql db.SQL, who *caller.Caller) (db.SQL, error) {
 		fenced.fence, s = "a value of this call may not parse, or not suit its column", &fenced
 	}
 	var definitions db.Builder
-	atRisk := s.hazards.in(sql)
+	atRisk, hidesRows := s.hazards.in(sql), false
 	for i, sh := range s.shadows {
 		relation := sh.model.Relation(who, guard.Read)
 		if missing := s.missing(sh, relation); missing != "" {
@@ -107,6 +107,7 @@ func (s *Statement) Apply(sql db.SQL, who *caller.Caller) (db.SQL, error) {
 		if i > 0 {
 			definitions.Raw(", ")
 		}
+		hidesRows = hidesRows || !relation.Where.IsAllow() || sh.model.Table.Kind == db.View
 		definitions.Raw(sh.head)
 		s.define(&definitions, sh, relation, atRisk)
 		definitions.Raw(")")
@@ -115,7 +116,9 @@ func (s *Statement) Apply(sql db.SQL, who *caller.Caller) (db.SQL, error) {
 		return db.SQL{}, err
 	}
 	sql = s.unqualified(sql)
-	return merge(definitions.SQL(), sql, placesIn(sql.Text, s.dialect.Syntax())), nil
+	sql = merge(definitions.SQL(), sql, placesIn(sql.Text, s.dialect.Syntax()))
+	sql.HidesRows = hidesRows
+	return sql, nil
 }
 
 // define writes the body of a shadow.

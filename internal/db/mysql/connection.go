@@ -59,6 +59,8 @@ type connection struct {
 	prepared  *simplelru.LRU[string, *prepared]
 	args      []driver.NamedValue
 	row       row
+	// keptWarnings is how many of a statement's warnings the server lists.
+	keptWarnings int
 }
 
 // dial opens a session. database may be empty.
@@ -121,7 +123,10 @@ func (e *engine) connect(ctx context.Context, database string) (*connection, err
 	defer cancel()
 	c := &connection{session: s, engine: e, isolation: serializable.isolation}
 	c.prepared, _ = simplelru.NewLRU(maxPrepared, func(_ string, p *prepared) { _ = p.Close() }) // the size is valid
-	if err := s.exec(ctx, s.server.dialect.settings(), "SET SESSION TRANSACTION READ ONLY, ISOLATION LEVEL "+c.isolation); err != nil {
+	if err = s.exec(ctx, s.server.dialect.settings(), "SET SESSION TRANSACTION READ ONLY, ISOLATION LEVEL "+c.isolation); err == nil {
+		err = c.keepMostWarnings(ctx)
+	}
+	if err != nil {
 		s.close()
 		return nil, err
 	}
@@ -142,7 +147,7 @@ func (d dialect) settings() string {
 	own := "sql_mode = '" + modes + ",ONLY_FULL_GROUP_BY,TIME_TRUNCATE_FRACTIONAL', cte_max_recursion_depth = 4294967295, " +
 		"information_schema_stats_expiry = 0"
 	if d.mariaDB { // its ONLY_FULL_GROUP_BY would refuse a column that a key determines
-		own = "sql_mode = '" + modes + "', max_recursive_iterations = 4294967295, default_regex_flags = '', max_error_count = 65535"
+		own = "sql_mode = '" + modes + "', max_recursive_iterations = 4294967295, default_regex_flags = ''"
 		// Its cache of subqueries compares their outer values by collation, and so would answer for 'ada' what it found for 'ADA'.
 		own += ", optimizer_switch = 'subquery_cache=off'"
 	}

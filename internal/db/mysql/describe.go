@@ -68,7 +68,14 @@ func (e *engine) Describe(ctx context.Context, statement db.SQL) (description *d
 	for _, name := range qualified {
 		description.Reads = withSources(description.Reads, inSchema(name, schema), schema)
 	}
-	description.MayWarn = e.dialect.mayWarn(s, slices.Concat(description.Reads, description.Writes), schema)
+	tables := slices.Concat(description.Reads, description.Writes)
+	description.MayWarn = e.dialect.mayWarn(s, tables, schema)
+	if e.dialect.mariaDB {
+		words, _ := wordsBehind(s, tables, schema)
+		description.MayMissMatch = e.dialect.mayMissMatch(words)
+	} else {
+		description.Ambiguity = s.mistakenKey()
+	}
 	return description, nil
 }
 

@@ -234,5 +234,5 @@ func (s *sketch) between(first, last int) db.SQL {
 		end = s.at(last).Offset
 	}
 	args := s.statement.Args[strings.Count(text[:start], lex.Mark):strings.Count(text[:end], lex.Mark)]
-	return db.SQL{Text: text[start:end], Args: args, MayWarn: s.statement.MayWarn}
+	return db.SQL{Text: text[start:end], Args: args, MayWarn: s.statement.MayWarn, HidesRows: s.statement.HidesRows}
 }

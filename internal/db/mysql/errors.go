@@ -22,6 +22,9 @@ var (
 	errPattern    = fault.New(fault.TooLarge, "The pattern is too large for the text that it is tried on. Use a simpler one.")
 	errLongResult = fault.New(fault.TooLarge, "A value that the statement builds is longer than the database allows. Narrow the request.")
 	errUntrimmed  = fault.New(fault.TooLarge, "A JSON document is too large to have its excluded members taken out. Leave that field out.")
+
+	errManyWarnings = fault.New(fault.TooLarge,
+		"The statement raised more warnings than the database keeps, so a value may have been lost unnoticed. Narrow the request.")
 )
 
 // The server's error numbers.

@@ -74,6 +74,70 @@ func TestAValueThatTheServerLosesIsAnErrorUnlessItsRowIsHidden(t *testing.T) {
 	})
 }
 
+func TestAPatternThatMariaDBGivesUpOnAllowsNothing(t *testing.T) {
+	dbtest.EachMySQL(t, func(t *testing.T, d *dbtest.Database) {
+		if !d.Is("mariadb") {
+			t.Skip("MySQL raises an error")
+		}
+		const slow = `'^([a-z]+)+!'`
+		d.Script(`CREATE TABLE notes (id {key}, title VARCHAR(99));
+			INSERT INTO notes VALUES (1, 'plain'), (2, CONCAT(REPEAT('secret', 9), ' !'));
+			CREATE FUNCTION loud(t TEXT) RETURNS INT DETERMINISTIC RETURN t REGEXP ` + slow + `;
+			CREATE VIEW louds AS SELECT id FROM notes WHERE title RLIKE ` + slow + `;
+			CREATE TABLE matched (id {key}, owner TEXT, v INT AS (owner REGEXP ` + slow + `));
+			CREATE TABLE grown (id {key}, owner TEXT, n INT, v TEXT AS (REPEAT(owner, n)));
+			CREATE TABLE padded (id {key}, owner TEXT, v TEXT AS (LPAD(owner, 6, '0')))`)
+		for condition, isRefused := range map[string]bool{
+			"$.title NOT REGEXP " + slow: true, "NOT loud($.title)": true, "$.id NOT IN (SELECT id FROM louds)": true,
+			"REGEXP_INSTR($.title, " + slow + ") = 0": true, "$.title NOT REGEXP '^a' || '+'": true, "$.title NOT REGEXP '^[a-c]'": false,
+		} {
+			findings := apptest.Lint(t, d, model("notes", fmt.Sprintf("{sql: %q}", condition), ""))
+			expect.Equal(t, fmt.Sprint(condition, strings.Contains(findings, "take that for no match")), fmt.Sprint(condition, isRefused))
+		}
+		for table, isRefused := range map[string]bool{"matched": true, "grown": true, "padded": false} {
+			findings := apptest.Lint(t, d, model(table, "IsOwner", "owner: owner,"))
+			expect.Equal(t, fmt.Sprint(table, strings.Contains(findings, "for hidden rows too")), fmt.Sprint(table, isRefused))
+		}
+	})
+}
+
+func TestAKeyThatMySQLCouldTakeForAnOutputIsRefused(t *testing.T) {
+	dbtest.EachMySQL(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(`CREATE TABLE t (a INT, b INT)`)
+		for sql, isAmbiguous := range map[string]bool{
+			"SELECT a AS b FROM t ORDER BY t.b":                                    true,
+			"SELECT * FROM (SELECT (u.a) b FROM t u ORDER BY a, (u.b) DESC) v":     true,
+			"SELECT t.a AS b FROM t GROUP BY t.b, t.a":                             true,
+			"SELECT a AS b, count(*) OVER (PARTITION BY t.b) AS n FROM t":          true,
+			"SELECT a AS b FROM t ORDER BY b, abs(t.b)":                            false,
+			"SELECT DISTINCT t.b, t.a AS a FROM t ORDER BY t.b, t.a":               false,
+			"SELECT t.a AS b FROM t JOIN t u ON t.b = u.b ORDER BY u.b":            false,
+			"SELECT max(a) AS b, rank() OVER (ORDER BY 0 + 0) FROM t GROUP BY t.b": false,
+		} {
+			findings := apptest.Lint(t, d, report(sql))
+			expect.Equal(t, fmt.Sprint(sql, strings.Contains(findings, "can mistake")), fmt.Sprint(sql, isAmbiguous && !d.Is("mariadb")))
+		}
+	})
+}
+
+// Each pair of rows raises a warning, since its text is no number.
+func TestALossIsNotMissedAmongOtherWarningsWhichTellOfNoHiddenRow(t *testing.T) {
+	dbtest.EachMySQL(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(`CREATE TABLE log (id {key}, owner VARCHAR(9)); INSERT INTO log
+			WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c WHERE i < 300) SELECT i, 'ben' FROM c;
+			CREATE TABLE notes LIKE log; INSERT INTO notes SELECT * FROM log`)
+		const counted = "SELECT count(*) AS n, GROUP_CONCAT(a.id) AS ids FROM %s a, log b WHERE CONCAT(a.owner, b.id) = 1"
+		s := apptest.Serve(t, d, tools("", map[string]string{
+			"late": "SELECT max(IF(a.id < 300, CONCAT(a.owner, b.id) = 1, LENGTH(SPACE(a.id * 7000000)))) AS n " +
+				"FROM log a, log b WHERE b.id < 9",
+			"noisy": fmt.Sprintf(counted, "log"), "guarded": fmt.Sprintf(counted, "notes"),
+		}).With(model("log", "IsAny", "")).With(model("notes", "IsOwner", "owner: owner,")))
+		expect.Contains(t, s.User("ada").Refused(fault.TooLarge, "late", "{}"), "longer than the database allows")
+		expect.Contains(t, s.User("ada").Refused(fault.TooLarge, "noisy", "{}"), "more warnings than")
+		expect.Contains(t, s.User("ben").Call("guarded", "{}"), `"n":0`)
+	})
+}
+
 func TestADocumentTooLargeToTrimIsAnErrorUnlessItsRowIsHidden(t *testing.T) {
 	dbtest.EachMySQL(t, func(t *testing.T, d *dbtest.Database) {
 		if !d.Is("mariadb") {
@@ -164,7 +228,7 @@ func TestLongTextsAndEnumsSortRightlyOrAreRefused(t *testing.T) {
 			UPDATE notes SET huge = CONCAT(REPEAT('x', 70000), body), body = CONCAT(REPEAT('x', 40000), body);
 			INSERT INTO notes VALUES (6, 2, 'short', 'short', NULL)`)
 		s := apptest.Serve(t, d, apptest.Files{
-			"tranquil.yml": withQuery,
+			"tranquil.yml": withQuery + "limits: {resultBytes: 200000}\n",
 			"models/notes.yml": "{table: notes, queryFields: [id, body, huge, size], " +
 				"permissions: {list: IsAuthenticated, read: " + member + "}, mcp: {toolPrefix: notes, methods: [list, aggregate]}}",
 		})
@@ -185,6 +249,7 @@ func TestLongTextsAndEnumsSortRightlyOrAreRefused(t *testing.T) {
 		if d.Is("mariadb") {
 			expect.Contains(t, ada.Refused(fault.InvalidArguments, "query", sorted), "cannot sort by a text of more than")
 			expect.Contains(t, ada.Refused(fault.TooLarge, "notes_list", `{"fields":["id"],"sort":"huge"}`), "first 64 KiB")
+			expect.Contains(t, ada.Refused(fault.TooLarge, "notes_aggregate", `{"groupBy":["huge"],"limit":1}`), "first 64 KiB")
 		} else {
 			expect.Equal(t, idsOf(ada.Call("query", sorted))+pages(ada, `"sort":"huge"`), "4251342513")
 		}

@@ -123,7 +123,7 @@ func (c *connection) execute(ctx context.Context, r *request) (err error) {
 	if err := c.run(ctx, p, args, r); err != nil {
 		return err
 	}
-	return c.lostValue()
+	return c.lostValue(r.HidesRows)
 }
 
 func (c *connection) run(ctx context.Context, p *prepared, args []driver.NamedValue, r *request) error {

@@ -107,8 +107,11 @@ func (r schemaReader) readColumns() {
 	for _, table := range r.byName {
 		for _, column := range table.Columns {
 			column.Sources = columnsIn(table, lex.Significant(column.Expression, lex.MySQL))
-			// MariaDB turns the error into a warning. A column can be computed only from earlier ones.
-			column.FailsInScan = column.Virtual && !r.dialect.mariaDB && canRaise(table, column)
+			if r.dialect.mariaDB { // which turns an error into a warning
+				column.FailsInScan = column.Virtual && r.dialect.warnsOfLoss(column)
+			} else { // a column can be computed only from earlier ones
+				column.FailsInScan = column.Virtual && canRaise(table, column)
+			}
 		}
 	}
 }

@@ -38,32 +38,81 @@ func isLong(column *db.Column) bool {
 		strings.HasPrefix(column.Declared, "medium") && column.Type.Kind != value.KindInt
 }
 
-// mayWarn reports whether a statement can raise such a warning: by itself, or in a view or a virtual column of its tables.
-func (d dialect) mayWarn(s *sketch, tables []db.TableName, schema *db.Schema) bool {
-	words, columns := slices.Clone(s.tokens), []*db.Column{}
+// wordsBehind gives a statement's tokens with those of the views, routines and virtual columns that it may use, and those columns
+// of its tables that any of them names.
+func wordsBehind(s *sketch, tables []db.TableName, schema *db.Schema) (words []lex.Token, named []*db.Column) {
+	words = slices.Clone(s.tokens)
+	var columns []*db.Column
 	for _, name := range tables {
 		if table := schema.Table(name); table != nil {
-			if table.Kind == db.View && table.Query == "" { // the user may not see it
-				return true
-			}
 			words, columns = append(words, lex.Significant(table.Query, lex.MySQL)...), append(columns, table.Columns...)
 		}
 	}
-	isNamed := func(column *db.Column) bool {
-		return slices.ContainsFunc(words, func(t lex.Token) bool { return isName(t) && strings.EqualFold(t.Unquoted(), column.Name) })
+	has := func(name string) bool {
+		return slices.ContainsFunc(words, func(t lex.Token) bool { return t.Kind != lex.String && strings.EqualFold(t.Unquoted(), name) })
 	}
-	for _, column := range columns {
-		if column.Virtual {
+	for before, routines := -1, slices.Clone(schema.Routines); before < len(words); {
+		before = len(words)
+		routines = slices.DeleteFunc(routines, func(routine db.Routine) bool {
+			isCalled := has(routine.Name)
+			if isCalled {
+				words = append(words, lex.Significant(routine.Body, lex.MySQL)...)
+			}
+			return isCalled
+		})
+	}
+	for _, column := range slices.Backward(columns) { // one is computed only from earlier ones
+		if column.Virtual && (has(column.Name) || has("*")) {
 			words = append(words, lex.Significant(column.Expression, lex.MySQL)...)
 		}
 	}
-	hasLong := slices.ContainsFunc(columns, func(column *db.Column) bool { return isLong(column) && isNamed(column) })
+	return words, slices.DeleteFunc(columns, func(column *db.Column) bool { return !has(column.Name) })
+}
+
+// mayMissMatch reports whether there is a regular expression on which MariaDB can give up.
+func (d dialect) mayMissMatch(words []lex.Token) bool {
+	s := sketch{tokens: words}
+	for i := range words {
+		isCheap := s.at(i+1).Kind == lex.String && !d.mayGiveUp(s.at(i+1).Text) && s.at(i+2).Kind != lex.String && !s.is(i+2, "||")
+		if s.is(i, "REGEXP", "RLIKE") && !isCheap || s.is(i, "REGEXP_INSTR", "REGEXP_REPLACE", "REGEXP_SUBSTR") && s.is(i+1, "(") {
+			return true
+		}
+	}
+	return false
+}
+
+// lengthArguments has the place of the argument that says how long a function's result is.
+var lengthArguments = map[string]int{"space": 0, "uncompress": 0, "repeat": 1, "lpad": 1, "rpad": 1}
+
+// warnsOfLoss reports whether a virtual column's expression can raise, for short values, a warning that lostValue makes an error.
+func (d dialect) warnsOfLoss(column *db.Column) bool {
+	s := sketch{tokens: lex.Significant(column.Expression, lex.MySQL)}
+	for i, token := range s.tokens {
+		if place, grows := lengthArguments[strings.ToLower(token.Text)]; grows && s.is(i+1, "(") {
+			items, _ := s.items(i + 1)
+			if place >= len(items) || items[place][1]-items[place][0] > 1 || s.at(items[place][0]).Kind != lex.Number {
+				return true
+			}
+		}
+	}
+	return d.mayMissMatch(s.tokens)
+}
+
+// mayWarn reports whether a statement can raise such a warning: by itself, or in a view or a virtual column of its tables.
+func (d dialect) mayWarn(s *sketch, tables []db.TableName, schema *db.Schema) bool {
+	words, named := wordsBehind(s, tables, schema)
+	if d.mariaDB && d.mayMissMatch(words) || slices.ContainsFunc(tables, func(name db.TableName) bool {
+		table := schema.Table(name)
+		return table != nil && table.Kind == db.View && table.Query == "" // the user may not see it
+	}) {
+		return true
+	}
+	hasLong := slices.ContainsFunc(named, isLong)
 	for i, token := range words {
 		word, isCall := strings.ToLower(token.Unquoted()), i+1 < len(words) && words[i+1].Is("(")
 		switch {
 		case token.Kind == lex.String:
-		case d.mariaDB && (token.Is("RLIKE") || token.Is("REGEXP") || isCall && strings.HasPrefix(word, "regexp_")),
-			isCall && (slices.Contains(multipliers, word) || slices.Contains(schema.Functions, word)),
+		case isCall && (slices.Contains(multipliers, word) || slices.Contains(schema.Functions, word)),
 			hasLong && (token.Is("||") || isCall && (slices.Contains(joiners, word) || strings.HasPrefix(word, "json_"))):
 			return true
 		}
@@ -79,14 +128,35 @@ func (c *connection) forgetWarnings(p *prepared) error {
 	return c.exec(context.Background(), "DO (SELECT 1 FROM (SELECT 1) AS one)")
 }
 
-// lostValue gives, as an error, a warning of the last statement that says that it lost a value.
-func (c *connection) lostValue() error {
+// lostValue gives, as an error, a warning of the last statement that says that it lost a value. That one may be among
+// any that the server did not keep, so those are an error too, unless they could tell of hidden rows.
+func (c *connection) lostValue(hidesRows bool) error {
 	warnings, err := c.texts(context.Background(), "SHOW WARNINGS")
 	for _, warning := range warnings {
 		switch number, _ := strconv.ParseUint(warning[1], 10, 16); number { // the server wrote it
 		case regexGaveUp, tooLargeToZip, groupWasCut, pastPacket:
 			return &sqldriver.MySQLError{Number: uint16(number), Message: warning[2]}
 		}
+	}
+	if err != nil || hidesRows || len(warnings) < c.keptWarnings {
+		return err
+	}
+	count, err := c.texts(context.Background(), "SHOW COUNT(*) WARNINGS")
+	if err == nil && count[0][0] != strconv.Itoa(len(warnings)) {
+		return errManyWarnings
+	}
+	return err
+}
+
+// keepMostWarnings raises the number of warnings that the server keeps. MySQL allows that only with SESSION_VARIABLES_ADMIN.
+func (c *connection) keepMostWarnings(ctx context.Context) error {
+	const lacksPrivilege = 1227
+	if err := c.exec(ctx, "SET max_error_count = 65535"); err != nil && numberOf(err) != lacksPrivilege {
+		return err
+	}
+	rows, err := c.texts(ctx, "SELECT @@max_error_count")
+	if err == nil {
+		c.keptWarnings, err = strconv.Atoi(rows[0][0])
 	}
 	return err
 }

@@ -31,6 +31,8 @@ type aggregation struct {
 	outputs       []outputColumn
 	having        predicate.Predicate
 	order         order
+	// checked are the keys that end each row, if the engine may sort by only a part of one.
+	checked keyset
 	// limit is the most groups to give. Unless the caller chose it, more are an error.
 	limit     int
 	isLimited bool
@@ -95,6 +97,9 @@ func (s *aggregation) choose(who *caller.Caller, params value.Object, having str
 	}
 	for _, term := range terms {
 		s.order.add(term)
+	}
+	if keys := s.order.keyset(); len(s.groups) > 0 && keys.sortsInPart() {
+		s.checked = keys
 	}
 	if limit, sent := params.Get("limit").(value.Int); sent && limit <= value.Int(s.limit) {
 		s.limit, s.isLimited = int(limit), true
@@ -261,7 +266,11 @@ func (s *aggregation) statement() db.SQL {
 		from = db.Format("??", from, s.dialect.Fence())
 	}
 	groups := db.Format("(SELECT ? ?) AS ?", numbered(list), from, groupsAlias)
-	return db.Format("SELECT * ? ? LIMIT ?", s.having.Clause(groups), s.order.clause(), literal(s.limit+1))
+	selected := []db.SQL{db.Raw("*")}
+	for _, key := range s.checked {
+		selected = append(selected, key.sql)
+	}
+	return db.Format("SELECT ? ? ? LIMIT ?", db.Join(", ", selected...), s.having.Clause(groups), s.order.clause(), literal(s.limit+1))
 }
 
 func (t *table) aggregate(ctx context.Context, call *action.Call, dst []byte) ([]byte, error) {
@@ -271,7 +280,7 @@ func (t *table) aggregate(ctx context.Context, call *action.Call, dst []byte) ([
 	}
 	limits, start, groups := t.env.Limits, len(dst), 0
 	dst = append(dst, `{"data":[`...)
-	err = t.env.Engine.Query(ctx, s.statement(), func(row db.Row) error {
+	err = t.env.Engine.Query(ctx, s.statement(), s.checked.checkingOrder(func(row db.Row) error {
 		switch groups++; {
 		case groups > s.limit && s.isLimited:
 			return nil
@@ -290,7 +299,7 @@ func (t *table) aggregate(ctx context.Context, call *action.Call, dst []byte) ([
 			return err
 		}
 		return room.Grow(ctx, len(dst))
-	})
+	}))
 	if groups > s.limit {
 		return append(dst, `],"more":true}`...), err
 	}

@@ -43,9 +43,13 @@ func (keys keyset) read(row db.Row) value.List {
 	return values
 }
 
+func (keys keyset) sortsInPart() bool {
+	return slices.ContainsFunc(keys, func(k sortKey) bool { return k.sortedBytes > 0 })
+}
+
 // checkingOrder wraps a callback, so that it fails at neighbours that differ, if at all, only past what the engine's sort looks at.
 func (keys keyset) checkingOrder(each func(db.Row) error) func(db.Row) error {
-	if !slices.ContainsFunc(keys, func(k sortKey) bool { return k.sortedBytes > 0 }) {
+	if !keys.sortsInPart() {
 		return each
 	}
 	previous := make([]string, len(keys))

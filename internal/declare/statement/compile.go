@@ -139,7 +139,7 @@ func (s *Statement) prepare(ctx context.Context, site Site, engine db.Engine, fi
 		s.reportManyBranches(findings)
 	}
 	for _, variant := range variants {
-		description, err := engine.Describe(ctx, variant.SQL)
+		description, err := db.DescribeAuthored(ctx, engine, variant.SQL)
 		if err != nil {
 			s.reportRefusal(variant, err, findings)
 			continue
