@@ -57,7 +57,8 @@ type Tx interface {
 	// Exec runs a statement to its end, and returns the number of rows matched. each receives the rows from RETURNING,
 	// and may be nil.
 	Exec(ctx context.Context, statement SQL, each func(Row) error) (affected int64, err error)
-	// Rehearse is Exec, after which the statement's writes are undone. The numbers that it has generated may stay used.
+	// Rehearse is Exec, after which the statement's writes are undone, and the last inserted id is as it was. The numbers of a
+	// sequence may stay used.
 	Rehearse(ctx context.Context, statement SQL, each func(Row) error) error
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/db/remote"
 	"github.com/tranquil/tranquil/internal/fault"
+	"github.com/tranquil/tranquil/internal/value"
 )
 
 // mode is a kind of transaction.
@@ -66,17 +67,20 @@ func (t *transaction) Rehearse(ctx context.Context, statement db.SQL, each func(
 		}
 		return nil
 	}
-	if _, err := db.First(ctx, t, db.Raw("SELECT 1")); err != nil { // which begins the transaction
+	last, err := db.First(ctx, t, lastSerial) // which also begins the transaction
+	if err != nil {
 		return err
 	}
 	if err := run("SAVEPOINT rehearsal"); err != nil {
 		return err
 	}
-	_, err := t.Exec(ctx, statement, each)
-	if t.broken != nil {
+	if _, err = t.Exec(ctx, statement, each); t.broken != nil {
 		return err
 	}
-	return cmp.Or(run("ROLLBACK TO SAVEPOINT rehearsal"), err)
+	if err := run("ROLLBACK TO SAVEPOINT rehearsal"); err != nil {
+		return err
+	}
+	return cmp.Or(run("DO LAST_INSERT_ID("+value.String(last[0].Value)+")"), err)
 }
 
 func (t *transaction) perform(ctx context.Context, r *request) error {

@@ -85,6 +85,7 @@ func (t *tx) Rehearse(ctx context.Context, statement db.SQL, each func(db.Row) e
 	if err := control("SAVEPOINT rehearsal"); err != nil {
 		return err
 	}
+	defer t.conn.raw.SetLastInsertRowID(t.conn.raw.LastInsertRowID())
 	_, err := t.Exec(ctx, statement, each)
 	return cmp.Or(err, control("ROLLBACK TO rehearsal"), control("RELEASE rehearsal"))
 }

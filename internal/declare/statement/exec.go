@@ -64,7 +64,7 @@ func (s *Statement) Exec(
 }
 
 // readsSession matches a call of a function whose answer a rehearsal could change.
-var readsSession = regexp.MustCompile(`(?i)\b(last_insert_(row)?id|lastval|currval|(total_)?changes|row_count)\W?\s*\(`)
+var readsSession = regexp.MustCompile(`(?i)\b(lastval|currval|(total_)?changes|row_count)\W?\s*\(`)
 
 // onTrial is the statement for a user who may have to confirm it.
 func (s *Statement) onTrial(ctx context.Context, tx db.Tx, sql db.SQL, each func(db.Row) error) confirm.Statement {
