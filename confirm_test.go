@@ -60,44 +60,63 @@ func TestAQuestionShowsWhatGoCodeWritesAndCommitsNothing(t *testing.T) {
 	})
 }
 
-func TestAQuestionNamesWhatAHookWritesOutOfSight(t *testing.T) {
+func TestAnAnswerIsBoundToTheRowsThatAHookWritesAndNotToItsRandomValues(t *testing.T) {
 	eachWorld(t, func(w *world) {
-		w.db.Script("CREATE TABLE trail (id VARCHAR(40) PRIMARY KEY, n INTEGER)")
-		w.db.Script("CREATE TABLE memos (id VARCHAR(40) PRIMARY KEY, n INTEGER)")
-		type mark struct {
-			ID string
-			N  int
+		for _, table := range []string{"trail", "memos", "stamps"} {
+			w.db.Script("CREATE TABLE " + table + " (id VARCHAR(40) PRIMARY KEY, code VARCHAR(40))")
 		}
-		note, inSQL, inModel := tranquil.NewCommand[mark]("INSERT INTO trail (id, n) VALUES (/* ID */ 'a', /* N */ 1)"), 1, 1
-		w.open(nil,
-			tranquil.Declare(tranquil.Model{Name: "Memo", Permissions: tranquil.Rules{Read: "IsAdmin", Create: "IsAuthenticated"}}),
-			tranquil.Declare(tranquil.Model{
-				Name: "Event", Permissions: tranquil.Rules{Read: "IsAuthenticated", Create: "IsAuthenticated"},
-				MCP:     &tranquil.MCP{Methods: []tranquil.Method{tranquil.Create}},
-				Confirm: map[tranquil.Method]tranquil.Confirm{tranquil.Create: {}},
-			}),
-			tranquil.Hook("Event", tranquil.Hooks{AfterCreate: func(ctx context.Context, tx tranquil.Tx, _ *tranquil.Change) error {
-				_, err := note.Exec(context.Background(), tx, mark{rand.Text(), inSQL})
-				if err == nil {
-					_, err = tx.Create(ctx, "Memo", tranquil.Row{"id": rand.Text(), "n": inModel})
-				}
-				return err
-			}}))
-		asked := 0
-		ctx := tranquil.WithConfirm(w.Context(), func(_ context.Context, question string) (bool, error) {
-			expect.Contains(w, question, "Create rows of trail, in Go code", "Create rows of Memo, in Go code")
-			expect.Lacks(w, question, "777")
-			if asked++; asked == 1 {
-				inSQL = 7771
-			} else {
-				inModel = 7772
+		w.db.Script("INSERT INTO trail (id) VALUES ('a'), ('b')")
+		w.db.Script("INSERT INTO events (what) VALUES ('party')")
+		type mark struct{ ID, Code string }
+		add := tranquil.NewCommand[mark]("INSERT INTO trail (id, code) VALUES (/* ID */ 'a', /* Code */ 'a')")
+		set := tranquil.NewCommand[mark]("UPDATE trail SET code = /* Code */ 'a' WHERE id = /* ID */ 'a'").Unguarded("A test.", "trail")
+		const anyone = "IsAuthenticated"
+		marked, memos := "a", 1
+		hook := func(ctx context.Context, tx tranquil.Tx, c *tranquil.Change) error {
+			// A write that fails also fails the call.
+			short := "777" + rand.Text()[:8]
+			_, _ = add.Exec(context.Background(), tx, mark{rand.Text(), short})
+			_, _ = set.Exec(ctx, tx, mark{marked, short})
+			for range memos {
+				_, _ = tx.Create(ctx, "Memo", tranquil.Row{"id": rand.Text(), "code": short})
 			}
-			return true, nil
-		})
-		_, err := w.Call(ctx, ada, "events_create", tranquil.Row{"what": "party"})
-		expect.NoError(w, err)
-		expect.Equal(w, asked, 3)
-		expect.Equal(w, w.db.Text("SELECT sum(n) FROM trail")+" "+w.db.Text("SELECT sum(n) FROM memos"), "7771 7772")
+			stamp := tranquil.Row{"id": strings.ReplaceAll(rand.Text(), "7", "8")}
+			if c.Values["what"] == "ball" { // which only the default question allows for
+				stamp["code"] = stamp["id"].(string) + "x"
+			}
+			_, err := tx.Create(ctx, "Stamp", stamp)
+			return err
+		}
+		w.open(files{"mcp/rename.yml": `{id: rename, description: Renames., security: {policy: users}, confirm: true,
+			steps: [{id: s, update: {model: Event, id: "1", values: {what: "'feast'"}}}]}`},
+			tranquil.Declare(tranquil.Model{Name: "Memo", Permissions: tranquil.Rules{Read: "IsAdmin", Create: anyone}}),
+			tranquil.Declare(tranquil.Model{Name: "Stamp", Permissions: tranquil.Rules{Read: anyone, Create: anyone}}),
+			tranquil.Declare(tranquil.Model{
+				Name: "Event", Permissions: tranquil.Rules{List: anyone, Read: anyone, Update: anyone}, QueryFields: []string{"what"},
+				MCP: &tranquil.MCP{Methods: []tranquil.Method{tranquil.UpdateMany}},
+			}),
+			tranquil.Hook("Event", tranquil.Hooks{AfterUpdate: hook, Statements: []tranquil.Statement{set}}))
+		run := func(tool string, arguments any, moves ...func()) {
+			asked := 0
+			ctx := tranquil.WithConfirm(w.Context(), func(_ context.Context, question string) (bool, error) {
+				expect.Contains(w, question, "Create rows of trail, in Go code", "Create Stamp")
+				expect.Equal(w, strings.Count(question, "Memo"), 1)
+				expect.Lacks(w, question, "777")
+				if asked++; asked <= len(moves) {
+					moves[asked-1]()
+				}
+				return true, nil
+			})
+			_, err := w.Call(ctx, ada, tool, arguments)
+			if err != nil {
+				w.Fatal(err, w.log())
+			}
+			expect.Equal(w, asked, len(moves)+1)
+		}
+		run("events_updateMany", tranquil.Row{"filter": tranquil.Row{"what": "party"}, "expect": 1, "values": tranquil.Row{"what": "ball"}},
+			func() { marked = "b" }, func() { memos = 2 })
+		run("rename", nil)
+		expect.Equal(w, w.db.Text("SELECT count(code) FROM trail")+" "+w.db.Text("SELECT count(*) FROM memos"), "3 4")
 	})
 }
 

@@ -33,7 +33,7 @@ type row struct {
 }
 
 // wrote records a write through a model.
-func (t *Trial) wrote(_ context.Context, c *guard.Change) error {
+func (t *Trial) wrote(ctx context.Context, c *guard.Change) error {
 	if c.By == guard.AsApp || !t.MayAsk() { // the app's rows are read with no rules
 		return nil
 	}
@@ -47,7 +47,10 @@ func (t *Trial) wrote(_ context.Context, c *guard.Change) error {
 	if c.Model == t.scope.Model {
 		t.rows = append(t.rows, row{methodOf(c), c.Old, c.New, c.OldSeen, c.NewSeen})
 	}
-	if t.scope.Model != nil && c.By != guard.AsCaller && c.OldSeen == nil && c.NewSeen == nil { // their number may be hidden too
+	if c.Method == guard.Create && (isInCode(ctx) || c.By != guard.AsCaller && c.NewSeen == nil) {
+		t.noteRandomKey(c)
+	}
+	if isInCode(ctx) && c.OldSeen == nil && c.NewSeen == nil { // their number may be hidden too
 		t.addUnlisted(Change{Verb: verb, Subject: "rows of " + c.Model.Name + ", in Go code", Unlisted: unreadable})
 	} else {
 		t.list(verb, c, given)
@@ -56,7 +59,7 @@ func (t *Trial) wrote(_ context.Context, c *guard.Change) error {
 		t.noteMade(c)
 	}
 	if c.By != guard.AsCaller { // whose values are the call's arguments
-		t.addUnreadable(c, given)
+		t.addUnreadable(ctx, c, given)
 	}
 	return nil
 }
@@ -82,21 +85,20 @@ func (t *Trial) list(verb string, c *guard.Change, given []string) {
 	t.shown.Changes = append(t.shown.Changes, change)
 }
 
-// addUnreadable binds the answer to which row is written, and with what, where the caller may not read that row.
-func (t *Trial) addUnreadable(c *guard.Change, given []string) {
+// addUnreadable binds the answer to which row is written, where the caller may not read that row, and to the values that a step
+// gives it. Those of Go code may be new in each run.
+func (t *Trial) addUnreadable(ctx context.Context, c *guard.Change, given []string) {
 	if c.Method != guard.Create && c.OldSeen == nil {
 		t.addUnshown(value.List(c.Key))
 	}
+	if c.NewSeen != nil || isInCode(ctx) {
+		return
+	}
 	for _, column := range c.Model.Table.Columns {
-		if c.NewSeen != nil || !slices.Contains(given, column.Name) {
-			continue
+		if slices.Contains(given, column.Name) {
+			t.print.add(column.Name)
+			t.addUnshown(c.Values.Get(column.Name))
 		}
-		v := c.Values.Get(column.Name)
-		if c.Method == guard.Create && isRandomKey(c.Model.Table, column, v) {
-			t.note(v, c.Model.Table.TableName)
-		}
-		t.print.add(column.Name)
-		t.addUnshown(v)
 	}
 }
 
@@ -185,9 +187,12 @@ func (t *Trial) written(c *guard.Change, given []string) (fields []Field) {
 		if slices.ContainsFunc(targetsOf(c.Model.Table, column), func(target db.TableName) bool { return t.made.isOf(target, after) }) {
 			field.New = "(the new one)"
 		}
-		if t.print.add(column.Name); c.Model != t.scope.Model || column.Type.Kind.IsTime() {
+		switch t.print.add(column.Name); {
+		case t.byDefault && t.scope.Policy == nil && randomID.MatchString(value.String(after)):
+			// Unless it is an argument, it is a hook's, whose author has not asked for a question and may make a new one in each run.
+		case c.Model != t.scope.Model || c.By != guard.AsCaller || column.Type.Kind.IsTime():
 			t.print.addLoose(after, t.made)
-		} else {
+		default:
 			t.print.add(jsonOf(after))
 		}
 		fields = append(fields, field)
@@ -217,6 +222,14 @@ var randomID = regexp.MustCompile(`^[\w-]{20,}$`)
 // isRandomKey reports whether the key that code has given to a new row looks like a UUID or its kin.
 func isRandomKey(table *db.Table, column *db.Column, v value.Value) bool {
 	return slices.Contains(table.Key, column.Name) && targetsOf(table, column) == nil && randomID.MatchString(value.String(v))
+}
+
+func (t *Trial) noteRandomKey(c *guard.Change) {
+	for _, column := range c.Model.Key {
+		if v := c.Values.Get(column.Name); isRandomKey(c.Model.Table, column, v) {
+			t.note(v, c.Model.Table.TableName)
+		}
+	}
 }
 
 func (t *Trial) noteMade(c *guard.Change) {

@@ -40,7 +40,7 @@ func (t *Trial) Run(ctx context.Context, tx db.Tx, s Statement) (affected int64,
 		written *tally
 	)
 	if s.TellsRows {
-		model, written = s.Guard.Table(s.Writes[0].Table.TableName), t.newTally(s)
+		model, written = s.Guard.Table(s.Writes[0].Table.TableName), t.newTally(s, isInCode(ctx))
 	}
 	if s.Rehearse != nil {
 		if err := s.Rehearse(written.rehearsed.add); err != nil {
@@ -61,8 +61,10 @@ func (t *Trial) Run(ctx context.Context, tx db.Tx, s Statement) (affected int64,
 		rows = written.kept.rows()
 	}
 	t.print.add(s.SQL.Text, strconv.FormatInt(affected, 10))
-	for _, arg := range s.SQL.Args {
-		t.addUnshown(arg.Value)
+	if !isInCode(ctx) {
+		for _, arg := range s.SQL.Args {
+			t.addUnshown(arg.Value)
+		}
 	}
 	if model != nil {
 		err = t.listReadable(ctx, tx, model, written, before)

@@ -16,6 +16,7 @@ func TestHandWrittenSQLIsShownAndBound(t *testing.T) {
 		d.Script(tables + `
 			CREATE TABLE accounts (id INTEGER PRIMARY KEY, balance INTEGER, due INTEGER, code VARCHAR(60), at TIMESTAMP NULL);
 			CREATE TABLE cards (id {key}, account INTEGER, FOREIGN KEY (account) REFERENCES accounts (id) ON DELETE CASCADE);
+			CREATE VIEW small AS SELECT id, amount FROM refunds WHERE amount < 3;
 			CREATE TABLE trail (n INTEGER); CREATE TABLE bulk (id INTEGER PRIMARY KEY, n INTEGER);
 			INSERT INTO accounts (id, balance, due) VALUES (1, 7775, 1), (2, 7776, 0)`)
 		var many []string
@@ -28,6 +29,7 @@ func TestHandWrittenSQLIsShownAndBound(t *testing.T) {
 		switch d.Engine.Dialect().Name() {
 		case "sqlite":
 			d.Script(trigger + "BEGIN " + logs + "; END")
+			d.Script("CREATE TRIGGER passes INSTEAD OF UPDATE ON small BEGIN UPDATE refunds SET amount = NEW.amount WHERE id = OLD.id; END")
 		case "postgres":
 			lastID = "currval('refunds_id_seq')"
 			d.Script("CREATE FUNCTION logs() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN " + logs + "; RETURN OLD; END $$; " +
@@ -47,6 +49,7 @@ func TestHandWrittenSQLIsShownAndBound(t *testing.T) {
 			"charge": {"UPDATE accounts SET balance = balance - 1, code = " + random + ", at = CURRENT_TIMESTAMP WHERE due = 1"},
 			"close":  {"DELETE FROM accounts WHERE due = 1"},
 			"count":  {"UPDATE bulk SET n = n + 1", "UPDATE trail SET n = 2"},
+			"level":  {"UPDATE small SET amount = 2"},
 			"link":   {"INSERT INTO refunds (amount) VALUES (5)", "INSERT INTO notes (refund) VALUES (" + lastID + ")"},
 		} {
 			command := fmt.Sprintf("id: %s\ndescription: Does.\nsecurity: {policy: anyone}\nconfirm: true\nsteps:\n", name)
@@ -106,5 +109,12 @@ Update Order 2 ("Desk")
 		expect.Contains(t, call(ada, "wait", `{"request_key": "a"}`).question(), "review first", "Delete rows of accounts", "rows of cards")
 		confirm("link", "INSERT INTO refunds (amount) VALUES (1)")
 		expect.Equal(t, d.Text("SELECT refunds.amount FROM refunds JOIN notes ON notes.refund = refunds.id"), "5")
+
+		var oneMore []string
+		if d.Engine.Dialect().Name() != "sqlite" { // which counts no rows of a view
+			oneMore = []string{"INSERT INTO refunds (amount) VALUES (0)"}
+		}
+		expect.Contains(t, confirm("level", "UPDATE refunds SET order_id = 1", oneMore...), "Update rows of ", "Tranquil cannot tell which")
+		expect.Equal(t, d.Text("SELECT min(amount) FROM refunds"), "2")
 	})
 }

@@ -24,6 +24,8 @@ type tally struct {
 	setsAny bool
 	// generated are the columns whose values are new in each run.
 	generated []string
+	// keysOnly is for Go code, any of whose values may be new in each run.
+	keysOnly bool
 
 	rehearsed, kept shortlist
 	// exact and form are sums of the rows' digests, as in loose. They leave out times, which spans holds by column.
@@ -33,8 +35,8 @@ type tally struct {
 
 type span struct{ earliest, latest int64 }
 
-func (t *Trial) newTally(s Statement) *tally {
-	sum := &tally{trial: t, table: s.Writes[0].Table, args: s.SQL.Args, spans: map[string]span{}}
+func (t *Trial) newTally(s Statement, keysOnly bool) *tally {
+	sum := &tally{trial: t, table: s.Writes[0].Table, args: s.SQL.Args, keysOnly: keysOnly, spans: map[string]span{}}
 	for _, write := range s.Writes {
 		sum.methods, sum.named = withItem(sum.methods, write.Method), append(sum.named, write.Columns...)
 		sum.setsAny = sum.setsAny || write.Columns == nil
@@ -57,6 +59,11 @@ func (s *tally) identifies(name string) bool {
 // isLeftOut reports whether a column's value is none of the statement's choosing.
 func (s *tally) isLeftOut(name string) bool {
 	return slices.Contains(s.generated, name) || !s.setsAny && !slices.Contains(s.named, name)
+}
+
+// mayLeadToOld reports whether a column tells which row is written, of a statement that may find an existing one.
+func (s *tally) mayLeadToOld(name string) bool {
+	return s.identifies(name) || !s.only(guard.Create) && slices.Contains(s.table.Key, name)
 }
 
 // findGenerated looks at the first row. A value that differs from the rehearsal's is random, or comes from a sequence.
@@ -84,7 +91,7 @@ func (s *tally) add(row value.Object) {
 	var exact, form []string
 	for _, cell := range row {
 		isKept := s.identifies(cell.Name) || s.only(guard.Delete)
-		if !isKept && s.isLeftOut(cell.Name) {
+		if !isKept && s.isLeftOut(cell.Name) || s.keysOnly && !s.mayLeadToOld(cell.Name) {
 			continue
 		}
 		if at := s.trial.print.timeIn(cell.Value); at != 0 && !isKept {

@@ -46,6 +46,18 @@ func (t *Trial) Into(ctx context.Context) context.Context {
 	return guard.Observing(context.WithValue(ctx, trialKey{}, t), guard.Observer{NeedsRows: true, Wrote: t.wrote})
 }
 
+type inCodeKey struct{}
+
+// IntoCode is Into for the writes of Go code.
+func (t *Trial) IntoCode(ctx context.Context) context.Context {
+	if t == nil {
+		return ctx
+	}
+	return context.WithValue(t.Into(ctx), inCodeKey{}, true)
+}
+
+func isInCode(ctx context.Context) bool { return ctx.Value(inCodeKey{}) != nil }
+
 // Begin starts the record of a transaction. It forgets any earlier one, since a transaction may be retried.
 func Begin(ctx context.Context, call *action.Call) *Trial {
 	t := Of(ctx)

@@ -155,7 +155,7 @@ func (h *Handle) Exec(ctx context.Context, source Statement, params any) (affect
 		if err := h.program.bypasses.CheckSQL(h.code, s.Statement); err != nil {
 			return err
 		}
-		affected, err = s.Exec(h.trial.Into(h.journal.Into(ctx)), h.tx, sql, h.Caller, nil)
+		affected, err = s.Exec(h.trial.IntoCode(h.journal.Into(ctx)), h.tx, sql, h.Caller, nil)
 		return err
 	})
 	return affected, err
@@ -179,7 +179,7 @@ func (h *Handle) Change(
 			return err
 		}
 		var written guard.Written
-		ctx := context.WithValue(h.trial.Into(h.journal.Into(ctx)), writingHandleKey{}, h)
+		ctx := context.WithValue(h.trial.IntoCode(h.journal.Into(ctx)), writingHandleKey{}, h)
 		switch writer := (guard.Writer{Tx: h.tx, Caller: h.Caller, By: h.by}); method {
 		case guard.Create:
 			written, err = guarded.Create(ctx, writer, columns)
