@@ -58,13 +58,29 @@ func (m mapping) user(claims value.Object) *caller.User {
 	if m.prefix != "" && user.Subject != "" {
 		user.Subject, user.LoginID = m.prefix+user.Subject, m.prefix+user.LoginID
 		// Rules and the database's row security can read the subject from the claims too.
-		user.Claims = withClaim(claims, m.subject, value.Text(user.Subject))
+		user.Claims = withClaim(m.setApart(claims), m.subject, value.Text(user.Subject))
 		user.Claims.Set("sub", value.Text(m.prefix+cmp.Or(idOf(claims.Get("sub")), idOf(claimAt(claims, m.subject)))))
 	}
-	if m.roles == "" {
-		user.Claims = user.Claims.Without("admin")
-	}
 	return user
+}
+
+// ownClaims are those on which any issuer is believed, since they describe its token or limit its user.
+var ownClaims = []string{"iss", "aud", "exp", "nbf", "iat", "jti", "token_use", "client_id", "azp", "locale", anonymousClaim}
+
+// setApart moves an outside issuer's claims under the name of its prefix, so that no rule takes them for the word of the app's own
+// issuer. Those that the author has named also stay where they are.
+func (m mapping) setApart(claims value.Object) value.Object {
+	apart := value.Object{{Name: strings.TrimSuffix(m.prefix, ":"), Value: claims.Without(ownClaims...)}}
+	believed := slices.Concat(ownClaims, []string{m.scope, m.roles, m.permissions, m.groups, m.tenantID})
+	if m.roles != "" {
+		believed = append(believed, "admin")
+	}
+	for _, path := range believed {
+		if claim := claimAt(claims, path); claim != nil {
+			apart = withClaim(apart, path, claim)
+		}
+	}
+	return apart
 }
 
 func loginIDOf(claims value.Object) string {

@@ -23,6 +23,7 @@ var (
 	errNoSubject    = refusal("The token names no subject.")
 	errUnreadableID = refusal("The user's subject or tenant is not plain text.")
 	errReserved     = refusal("The user's name begins with the subjectPrefix of another issuer.")
+	errAnonymous    = refusal("The token is that of an anonymous user. Sign in with an account.")
 	errNoAccount    = refusal("The account is disabled, or does not exist.")
 
 	errMisconfigured = fault.From(errors.New("the auth settings did not load"))

@@ -120,6 +120,18 @@ func TestAnIssuerWithAPrefixGivesRightsOnlyByTheClaimsThatAreNamed(t *testing.T)
 	}
 }
 
+func TestTheOtherClaimsOfAnIssuerWithAPrefixAreSetApart(t *testing.T) {
+	a := load(t, Env{}, strings.Replace(twoIssuers, "who.id}", "who.id, permissions: app.may}, scopes: [pay, ship]", 1), nil)
+	user := a.accepts(signed(t, "HS256", []byte(partnerSecret), "", good+`, "iss": "https://partner.example", "who": {"id": 7},
+		"email": "boss@example.com", "app": {"may": ["pay", "ship"], "plan": "gold"}, "scope": "pay", "partner": {"email": "x"}`))
+	for path, want := range map[string]string{
+		"email": "", "app.plan": "", "partner.email": "boss@example.com", "partner.app.plan": "gold", "partner.exp": "", "exp": "1800086400",
+	} {
+		expect.Equal(t, path+"="+idOf(claimAt(user.Claims, path)), path+"="+want)
+	}
+	expect.Equal(t, user.Permissions, []string{"pay"})
+}
+
 func TestIssuersThatCouldMixAreRefused(t *testing.T) {
 	const first = "{issuer: 'https://a.example', audience: shop}"
 	const signIn = "signIn: {oidc: {issuer: 'https://b.example', clientId: x}, allow: IsAdmin}"

@@ -16,6 +16,8 @@ const (
 	// wait for the refresh, which limits how long a withdrawn key is accepted.
 	refreshAfter = 5 * time.Minute
 	waitAfter    = 10 * time.Minute
+	// maxKeyAge limits that too, for someone who has a withdrawn key and can keep the server from answering.
+	maxKeyAge    = 24 * time.Hour
 	fetchTimeout = 5 * time.Second
 	// Anyone can trigger a fetch with a token that names an unknown key, so fetches are rate-limited.
 	fetchEvery = 2 * time.Second
@@ -65,7 +67,7 @@ func (c *keyCache) check(ctx context.Context, token *signedToken, now time.Time)
 		}
 	}
 	c.mu.Lock()
-	keys, failure := c.keys, c.failure
+	keys, failure := c.usable(now), c.failure
 	c.mu.Unlock()
 	_, err := keys.check(ctx, token, now)
 	if err != nil && failure != nil && !keys.has(token.keyID) {
@@ -83,7 +85,15 @@ func (c *keyCache) cached(now time.Time) (keys *keySet, recent bool) {
 	if recent && now.Sub(c.fetchedAt) >= refreshAfter {
 		c.startFetch(now)
 	}
-	return c.keys, recent
+	return c.usable(now), recent
+}
+
+// usable gives the cached keys, or none if they are too old. It must be called with c.mu held.
+func (c *keyCache) usable(now time.Time) *keySet {
+	if now.Sub(c.fetchedAt) >= maxKeyAge {
+		return &keySet{}
+	}
+	return c.keys
 }
 
 // fetchNow starts a fetch unless one is under way, and gives a channel that closes when it ends. It gives nil if

@@ -158,6 +158,23 @@ func TestOutage(t *testing.T) {
 	}
 }
 
+func TestKeysOutlastAnOutageOnlyForADay(t *testing.T) {
+	server := newIssuer(t)
+	server.publish(keyNamed("a"))
+	a, token := server.app(t), signed(t, "EdDSA", edKey("a"), kid("a"), `"sub": "u1", "aud": "shop", "exp": 1900000000`)
+	a.accepts(token)
+	server.documents.Delete("/keys")
+	a.pass(maxKeyAge - time.Second)
+	a.accepts(token)
+	a.pass(time.Second)
+	for range 2 * fetchBurst { // also when no more fetches are allowed
+		a.fails(token, fault.Unavailable, "cannot be fetched")
+	}
+	server.publish(keyNamed("a"))
+	a.pass(fetchEvery)
+	a.accepts(token)
+}
+
 func TestCallsShareOneFetch(t *testing.T) {
 	server := newIssuer(t)
 	server.publish(keyNamed("a"))

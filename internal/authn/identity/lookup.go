@@ -55,6 +55,16 @@ func (v *Verifier) checkAccount(ctx context.Context, user *caller.User) (*caller
 	return v.account.user(ctx, user, errNoAccount, &caller.Caller{User: user, Now: v.now().UTC()})
 }
 
+// anonymousClaim marks a token that its issuer gives to anyone who asks, as Supabase can.
+const anonymousClaim = "is_anonymous"
+
+// refusesAsAnonymous keeps out the user of such a token, unless the account query shows that the app expects them.
+func (v *Verifier) refusesAsAnonymous(user *caller.User) bool {
+	isAnonymous, _ := user.Claims.Get(anonymousClaim).(value.Bool)
+	ignores := func(b branch) bool { return !slices.Contains(b.columns, anonymousClaim) }
+	return bool(isAnonymous) && (v.account == nil || slices.ContainsFunc(v.account.branches, ignores))
+}
+
 type bindings value.Object
 
 func (b bindings) Lookup(name string) value.Value { return value.Object(b).Get(name) }

@@ -79,6 +79,27 @@ func TestValuesThatDoNotFitTheirColumn(t *testing.T) {
 	})
 }
 
+func TestAnAnonymousUserGetsInOnlyIfAccountExpectsThem(t *testing.T) {
+	guest := hs256(t, good+`, "is_anonymous": true`)
+	a := load(t, Env{}, withSecret+"  signIn: {app: {url: 'https://shop.example/in', secret: "+secret+"}}", nil)
+	a.accepts(hs256(t, good+`, "is_anonymous": false`))
+	for range 2 { // the second time from the cache
+		a.refuses(guest, errAnonymous)
+	}
+	_, err := a.AcceptSignIn(t.Context(), UnverifiedClaims(guest), caller.Credentials{})
+	expect.Contains(t, fmt.Sprint(err), errAnonymous.Message)
+
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script("CREATE TABLE users (id TEXT, is_anonymous BOOLEAN); INSERT INTO users VALUES ('u1', TRUE)")
+		selecting := func(column string) *app {
+			return load(t, Env{Engine: d.Engine}, withAccount,
+				files{"account.sql": "SELECT " + column + " FROM users WHERE id = /* principal.subject */ 'u1'"})
+		}
+		selecting("id").refuses(guest, errAnonymous)
+		expect.Equal(t, selecting("is_anonymous").accepts(guest).Claims.Get("is_anonymous"), value.Value(value.Bool(true)))
+	})
+}
+
 func TestAccountOverrulesTheToken(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
 		d.Script(`

@@ -103,6 +103,9 @@ func (v *Verifier) AcceptSignIn(ctx context.Context, claims value.Object, creden
 	if v.jwt.reserves(user) {
 		return nil, errReserved
 	}
+	if v.refusesAsAnonymous(user) {
+		return nil, errAnonymous
+	}
 	user.ExpiresAt = time.Time{}
 	user, err := v.checkUser(ctx, user)
 	if err != nil {

@@ -119,7 +119,9 @@ func (v *Verifier) userOf(ctx context.Context, token, resource string) (*caller.
 		}
 	}
 	if v.jwt != nil {
-		if user, err := v.jwt.verify(ctx, token, resource, v.now()); !errors.Is(err, errNotJWT) {
+		if user, err := v.jwt.verify(ctx, token, resource, v.now()); err == nil && v.refusesAsAnonymous(user) {
+			return nil, errAnonymous
+		} else if !errors.Is(err, errNotJWT) {
 			return user, err
 		}
 	}

@@ -190,7 +190,7 @@ func withUserInfo(ctx context.Context, provider *oidc.Provider, token *oauth2.To
 	}
 	info, err := provider.UserInfo(ctx, oauth2.StaticTokenSource(token))
 	if err != nil {
-		return nil, err
+		return nil, withoutBody(err)
 	}
 	var document json.RawMessage
 	if err := info.Claims(&document); err != nil || info.Subject != claims.Text("sub") {

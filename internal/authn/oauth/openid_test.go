@@ -1,8 +1,14 @@
 package oauth
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"testing"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"golang.org/x/oauth2"
 
 	"github.com/tranquil/tranquil/internal/expect"
 )
@@ -24,4 +30,14 @@ func TestHowAProviderIsAskedForARefreshToken(t *testing.T) {
 		query := expect.Must(url.Parse(expect.Must(provider.LoginURL(t.Context(), Login{Offline: c.offline})))).Query()
 		expect.Equal(t, []string{query.Get("scope"), query.Get("access_type"), query.Get("prompt")}, c.want)
 	}
+}
+
+func TestARefusalOfUserInfoDoesNotQuoteTheAccessToken(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, "not valid: "+r.Header.Get("Authorization"), http.StatusUnauthorized)
+	}))
+	defer server.Close()
+	provider := (&oidc.ProviderConfig{UserInfoURL: server.URL}).NewProvider(t.Context())
+	_, err := withUserInfo(t.Context(), provider, &oauth2.Token{AccessToken: "the-access-token"}, nil)
+	expect.Equal(t, fmt.Sprint(err), "the user info endpoint answered with the status 401")
 }

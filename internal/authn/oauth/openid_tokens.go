@@ -3,6 +3,7 @@ package oauth
 import (
 	"errors"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -64,6 +65,17 @@ func redacted(err error, secrets ...string) error {
 				refused.ErrorDescription = strings.ReplaceAll(refused.ErrorDescription, secret, "[redacted]")
 			}
 		}
+	}
+	return err
+}
+
+// httpStatus matches the start of the library's error for a refusal by the user info endpoint. The body follows it.
+var httpStatus = regexp.MustCompile(`^\d{3}\b`)
+
+// withoutBody makes such a refusal fit for the log, since it may quote the access token.
+func withoutBody(err error) error {
+	if status := httpStatus.FindString(err.Error()); status != "" {
+		return errors.New("the user info endpoint answered with the status " + status)
 	}
 	return err
 }
