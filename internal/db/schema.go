@@ -306,4 +306,6 @@ type Cast struct {
 	Names []string
 	// Unseen says that it can run where SQL has no cast, or only one to text, which otherwise cannot fail.
 	Unseen bool
+	// IsCheck says that the function is in a domain's check, so that all the Names are those of types.
+	IsCheck bool
 }

@@ -25,7 +25,7 @@ func (r Relation) TieBreakers() []Column {
 
 // HidesKey reports whether the caller does not see all of the key as it is stored.
 func (r Relation) HidesKey() bool {
-	return slices.ContainsFunc(r.Model.Key, func(column *db.Column) bool { return r.hides(column.Name) })
+	return slices.ContainsFunc(r.Model.Key, func(column *db.Column) bool { return r.Hides(column.Name) })
 }
 
 // Buried is a column of a table that a view or a rule reads.
@@ -48,7 +48,7 @@ func (r Relation) MayFollowHidden(named, needed []string) bool {
 		return true
 	}
 	isAbsent := func(name string) bool { return r.Column(name) == nil }
-	searched, needed := slices.DeleteFunc(slices.Clone(named), r.hides), slices.DeleteFunc(slices.Clone(needed), isAbsent)
+	searched, needed := slices.DeleteFunc(slices.Clone(named), r.Hides), slices.DeleteFunc(slices.Clone(needed), isAbsent)
 	for _, c := range r.Model.clausesToFind(r.who, r.method) {
 		for _, name := range c.rule.Facts().Columns {
 			if searched = append(searched, name); r.isPinned(name) {
@@ -72,7 +72,7 @@ func HasUseFor(table *db.Table, index, searched, needed []string) bool {
 func (r Relation) hidesLayout() bool {
 	m, table := r.Model, r.Model.Table
 	isHidden := func(b Buried) bool {
-		return b.Model == nil || Relation{Columns: b.Model.Columns(r.who)}.hides(b.Column)
+		return b.Model == nil || Relation{Columns: b.Model.Columns(r.who)}.Hides(b.Column)
 	}
 	isView := table.Kind == db.View || table.Kind == db.MaterializedView
 	return slices.ContainsFunc(table.Layout, r.tells) ||
@@ -81,7 +81,7 @@ func (r Relation) hidesLayout() bool {
 }
 
 // tells reports whether an order by a column would show something hidden.
-func (r Relation) tells(name string) bool { return r.hides(name) && !r.isPinned(name) }
+func (r Relation) tells(name string) bool { return r.Hides(name) && !r.isPinned(name) }
 
 // isPinned reports whether a column has the same value in all visible rows.
 func (r Relation) isPinned(name string) bool {
@@ -90,7 +90,8 @@ func (r Relation) isPinned(name string) bool {
 	return column != nil && (column == m.Tenant || column == m.SoftDelete || r.Where.Pins(m.Stored(column)))
 }
 
-func (r Relation) hides(name string) bool {
+// Hides reports whether the caller does not see a column as it is stored.
+func (r Relation) Hides(name string) bool {
 	seen := r.Column(name)
 	return seen == nil || seen.PerRow || seen.Masked || seen.Trimmed
 }

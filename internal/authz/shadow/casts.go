@@ -26,11 +26,38 @@ func CastsIn(schema *db.Schema, syntax lex.Syntax, tokens []lex.Token) []db.Cast
 
 func (s stream) casts(schema *db.Schema) (casts []db.Cast) {
 	for _, cast := range schema.Casts {
-		if len(cast.Names) == 0 || s.findAny(cast.Names) >= 0 {
+		if len(cast.Names) == 0 || s.findCast(cast) >= 0 {
 			casts = append(casts, cast)
 		}
 	}
 	return casts
+}
+
+// findCast gives the place of the first word that may lead to a cast, or -1.
+func (s stream) findCast(cast db.Cast) int {
+	for i, w := range s.words {
+		if slices.Contains(cast.Names, w.name) && (!cast.IsCheck || s.mayNameType(i)) {
+			return i
+		}
+	}
+	return -1
+}
+
+// mayNameType is false where a word is surely a column or an alias. A domain, such as email, often has the name of one.
+func (s stream) mayNameType(i int) bool {
+	if next := s.at(i + 1); next.Kind == lex.String || next.mayBe("(") {
+		return true
+	}
+	for s.at(i - 1).is(".") {
+		i -= 2
+	}
+	before := s.at(i - 1)
+	if before.is("as") {
+		open := s.enclosing(i)
+		return open >= 0 && !s.opensQuery(open)
+	}
+	return before.is("::") || before.Kind != lex.Operator &&
+		!before.is("(", ",", "=", "select", "distinct", "where", "and", "or", "not", "on", "by", "set", "when")
 }
 
 func (s stream) findAny(names []string) int {
@@ -42,7 +69,7 @@ func (c *checker) checkCasts() {
 	for _, s := range c.streams() {
 		for _, cast := range s.casts(c.schema) {
 			if c.isUntrusted(cast.Function) {
-				c.findings.Errorf(s.pos(max(s.findAny(cast.Names), 0)), CodeFunction, "%s", Untrusted(cast)).
+				c.findings.Errorf(s.pos(max(s.findCast(cast), 0)), CodeFunction, "%s", Untrusted(cast)).
 					Hintf("%s, %s", TrustRemedy(cast.Function), orTrust)
 			}
 		}

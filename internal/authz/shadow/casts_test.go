@@ -32,6 +32,14 @@ func TestAUserDefinedCastIsAFunction(t *testing.T) {
 		"SELECT (id = 1)::citext FROM orders":   "",
 		"SELECT memo::char::citext FROM orders": "",
 	})
+	s.finds(map[string]string{
+		"SELECT CAST(0 AS taken)":        "error TQL-GUARD-1004 a cast may call is_taken",
+		"SELECT 0::public.taken":         "error TQL-GUARD-1004 a cast may call is_taken",
+		"SELECT taken '0'":               "error TQL-GUARD-1004 a cast may call is_taken",
+		"SELECT id AS taken FROM orders": "",
+
+		"SELECT taken FROM (SELECT id AS taken FROM orders) o WHERE 1 < o.taken ORDER BY taken": "",
+	})
 }
 
 func TestATrustedCastCannotFailOnAHiddenRow(t *testing.T) {

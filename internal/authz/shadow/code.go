@@ -335,7 +335,7 @@ func splitAtAnd(words []word) (parts [][]word) {
 	}
 	start := 0
 	for i := range s.level(0) {
-		if s.at(i).is("or", "between", "case") {
+		if s.at(i).is("or", "xor", "between", "case") {
 			return nil
 		}
 		if s.at(i).is("and") {

@@ -6,6 +6,7 @@ import (
 	"github.com/tranquil/tranquil/internal/authz/guard"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/sql/lex"
+	"github.com/tranquil/tranquil/internal/value"
 )
 
 // ordering holds the facts about a statement that affect the order in which it processes rows.
@@ -40,7 +41,11 @@ func (c *checker) findOrdering() {
 func (c *checker) findTies() {
 	for _, sh := range c.shadows {
 		streams := c.streams()
+		var inexact []string
 		for _, column := range sh.model.Table.Columns {
+			if column.Loose || column.Type.Kind == value.KindFloat {
+				inexact = append(inexact, c.fold(column.Name))
+			}
 			if slices.ContainsFunc(streams, func(s stream) bool { return s.mayRead([]*db.Column{column}, c.syntax) != nil }) {
 				sh.columns = append(sh.columns, column.Name)
 			}
@@ -51,18 +56,26 @@ func (c *checker) findTies() {
 		hasKey := len(sh.model.Key) > 0 && !sh.model.Table.KeyRepeats
 		sh.hasNoTies = !slices.ContainsFunc(streams, func(s stream) bool {
 			isOpen := func(part *db.Column) bool { return !s.settles(sh.table, c.fold(part.Name), c.joins) }
-			return !s.onlyCounts() && (!hasKey || slices.ContainsFunc(sh.model.Key, isOpen))
+			return !s.onlyTotals(inexact) && (!hasKey || slices.ContainsFunc(sh.model.Key, isOpen))
 		})
+		sh.viewOrder = viewOrder(sh.model.Table, c.syntax)
 	}
 }
 
-// onlyCounts reports whether a statement gives one row of totals that no order changes.
-func (s stream) onlyCounts() bool {
+// onlyTotals reports whether a statement gives one row of totals that no order changes. Order does change the rounding of a sum,
+// and which of two texts that compare equal is the least, so inexact names the columns that may only be counted.
+func (s stream) onlyTotals(inexact []string) bool {
+	isOther := func(it item) bool {
+		call := stream{words: s.unbracketed(it.start, it.end)}
+		if !call.at(0).is("count", "min", "max", "sum", "avg") || len(call.words) < 4 || call.closing(1) != len(call.words)-1 {
+			return true
+		}
+		hasOneArgument := call.at(call.endOfItem(2)).is(")") // with two, SQLite's min and max give a value for each row
+		return !hasOneArgument || !call.at(0).is("count") && call.findAny(inexact) >= 0
+	}
 	lists := s.selectLists()
-	return s.at(0).is("select") && len(lists) == 1 && !s.has("group", "over", "table") && !slices.ContainsFunc(s.words, word.isDirective) &&
-		!slices.ContainsFunc(lists[0].items, func(it item) bool {
-			return !s.at(it.start).is("count", "min", "max", "sum", "avg") || s.closing(it.start+1) != it.end-1 || it.end-it.start < 4
-		})
+	return s.at(0).is("select") && len(lists) == 1 && !s.has("group", "having", "over", "table") &&
+		!slices.ContainsFunc(s.words, word.isDirective) && !slices.ContainsFunc(lists[0].items, isOther)
 }
 
 // surelyReads reports whether the statement has a name or a star that can only stand for a column of a shadow, which it reads once.
@@ -102,7 +115,8 @@ func (s stream) aliasAt(i int) string {
 // requires it to equal a bound value. Among several tables, only a qualified name counts.
 func (s stream) settles(table, column string, isAmongOthers bool) bool {
 	places := s.references(table)
-	if len(places) != 1 || s.enclosing(places[0]) >= 0 || s.has("group", "over", "union", "intersect", "except") {
+	if len(places) != 1 || s.enclosing(places[0]) >= 0 || s.renamesColumns(places[0]) ||
+		s.has("group", "over", "union", "intersect", "except") {
 		return false
 	}
 	isOwn := func(qualifier word) bool { return qualifier.name == table || qualifier.name == s.aliasAt(places[0]) }
@@ -113,18 +127,31 @@ func (s stream) settles(table, column string, isAmongOthers bool) bool {
 			return true
 		}
 	}
-	isSorting := false
+	isSorting, isAlias := false, s.isAliasOfAnother(column)
 	for i := range s.level(places[0]) {
+		if s.holdsAggregate(i) { // it takes the rows before they are sorted
+			return false
+		}
 		isSorting = isSorting || s.isKeyword(i, "order")
 		endsTerm := i == len(s.words)-1 || s.at(i+1).is(",", "asc", "desc", "limit", "offset", "fetch", ";")
 		if !isSorting || s.at(i).name != column || !endsTerm {
 			continue
 		}
-		if s.at(i-1).is(".") && isOwn(s.at(i-2)) && s.at(i-3).is("by", ",") || !isAmongOthers && s.at(i-1).is("by", ",") {
+		if s.at(i-1).is(".") && isOwn(s.at(i-2)) && s.at(i-3).is("by", ",") || !isAmongOthers && !isAlias && s.at(i-1).is("by", ",") {
 			return true
 		}
 	}
 	return false
+}
+
+// isAliasOfAnother reports whether the result gives a column's name to something else, which ORDER BY then means by it.
+func (s stream) isAliasOfAnother(column string) bool {
+	return slices.ContainsFunc(s.selectLists(), func(list selectList) bool {
+		return list.isOutermost && slices.ContainsFunc(list.items, func(it item) bool {
+			words := s.unbracketed(it.start, it.end)
+			return it.name == column && (!isColumn(words) || words[len(words)-1].name != column)
+		})
+	})
 }
 
 // needsOrder reports whether the order of a shadow's rows could reveal a hidden value. A statement that sorts or joins needs its
@@ -145,7 +172,7 @@ func (o ordering) orderOf(sh *shadow, relation guard.Relation) db.SQL {
 	if !o.needsOrder(sh, relation) {
 		return db.SQL{}
 	}
-	var terms []db.SQL
+	terms := seenTerms(sh.viewOrder, relation)
 	for _, column := range relation.TieBreakers() {
 		if len(relation.Model.Key) > 0 && !relation.HidesKey() && !relation.Model.Table.KeyRepeats {
 			terms = append(terms, column.SQL) // the order of the key's own index

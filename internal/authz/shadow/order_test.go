@@ -112,7 +112,7 @@ func TestTiesFollowNoHiddenColumnOfATableThatTheRuleReads(t *testing.T) {
 // An index that holds all that a statement needs is read in place of the table.
 func TestTiesAreSortedWhereACoveringIndexCouldOrderThem(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
-		s := newShop(t, d, `CREATE TABLE staff (id {key}, pay INTEGER, name TEXT); CREATE INDEX by_pay ON staff (pay);
+		s := newShop(t, d, `CREATE TABLE staff (id {key}, pay INTEGER, name TEXT, rate DOUBLE PRECISION); CREATE INDEX by_pay ON staff (pay);
 			CREATE TABLE teams (id {key}, name TEXT)`,
 			"{name: S, table: staff, permissions: {read: IsAuthenticated}, fields: {pay: {read: IsAdmin}}}",
 			"{name: T, table: teams, permissions: {read: IsAuthenticated}}")
@@ -128,9 +128,42 @@ func TestTiesAreSortedWhereACoveringIndexCouldOrderThem(t *testing.T) {
 			"SELECT id FROM staff WHERE id = /* n */ 1 OR id > 5":      true,
 			"SELECT s.id FROM staff s, teams t WHERE t.id = /* n */ 1": true,
 			"SELECT s.id FROM staff s, teams t WHERE s.id = /* n */ 1": false,
+
+			"SELECT id * 0 AS id FROM staff ORDER BY id":                         true,
+			"SELECT staff.id AS id FROM staff ORDER BY id":                       false,
+			"SELECT sum(rate) FROM staff":                                        true,
+			"SELECT count(rate), sum(coalesce(id, 0)) FROM staff":                false,
+			"sqlite: SELECT max(id, 0) FROM staff":                               true,
+			"sqlite: SELECT count(*) FROM staff HAVING id = 1":                   true,
+			"sqlite: SELECT group_concat(id) FROM staff ORDER BY id":             true,
+			"mysql: SELECT id FROM staff WHERE id = /* n */ 1 AND id > 0 XOR id": true,
 		} {
-			if s.with("n", value.Int(1)).sorts(sql, ann) != want {
+			if sql = s.own(sql); sql != "" && s.with("n", value.Int(1)).sorts(sql, ann) != want {
 				t.Errorf("%s: sorted is not %t", sql, want)
+			}
+		}
+	})
+}
+
+func TestAViewKeepsItsOwnOrderAsFarAsTheCallerSeesIt(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		script := `CREATE TABLE staff (id {key}, team INTEGER, pay INTEGER); INSERT INTO staff VALUES (1, 1, 30), (2, 2, 20), (3, 2, 10);`
+		cases := []struct{ view, want string }{
+			{"* FROM staff ORDER BY team DESC, pay", "2 3 1"},
+			{"s.id, s.team AS crew, s.pay FROM staff s ORDER BY s.team DESC, 1 DESC LIMIT 9", "3 2 1"},
+			{"id, 0 - team AS place, pay FROM staff ORDER BY place", "2 3 1"},
+			{"id, team, pay FROM staff ORDER BY pay, team DESC", "1 2 3"},
+		}
+		var models []string
+		for i, c := range cases {
+			script += fmt.Sprintf("CREATE VIEW v%d AS SELECT %s;", i, c.view)
+			models = append(models, fmt.Sprintf("{name: V%d, table: v%[1]d, key: [id], ", i)+
+				"permissions: {read: IsAuthenticated}, fields: {pay: {read: IsAdmin}}}")
+		}
+		s := newShop(t, d, script, models...)
+		for i, c := range cases {
+			if got := s.answer(fmt.Sprint("SELECT id FROM v", i), ann); got != c.want {
+				t.Errorf("%s gave %s", c.view, got)
 			}
 		}
 	})

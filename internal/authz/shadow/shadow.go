@@ -64,6 +64,8 @@ type shadow struct {
 	columns, needed []string
 	// hasNoTies says that the statement sorts by the table's key, looks up one key, or gives only totals.
 	hasNoTies bool
+	// viewOrder is the start of a view's own ORDER BY, which the guard keeps when it sorts.
+	viewOrder []sortTerm
 }
 
 // Named is a column that a statement requires, and that is withheld from some callers.

@@ -52,10 +52,11 @@ SELECT json_build_object(
 			SELECT typname FROM pg_type WHERE oid = h.type
 			UNION ALL SELECT p.proname FROM pg_proc p
 			WHERE p.oid >= 16384 AND h.type = ANY (coalesce(proallargtypes, proargtypes::oid[]) || prorettype)) n(name)
-			WHERE cast_id = c.oid), unseen
+			WHERE cast_id = c.oid), unseen, false
 		FROM own_cast c
-		UNION ALL SELECT proname, json_agg(typname ORDER BY typname), false FROM domain_check JOIN pg_type ON oid = type GROUP BY proname
-	) c("Function", "Names", "Unseen")),
+		UNION ALL SELECT proname, json_agg(typname ORDER BY typname), false, true
+		FROM domain_check JOIN pg_type ON oid = type GROUP BY proname
+	) c("Function", "Names", "Unseen", "IsCheck")),
 	'Functions', (SELECT json_agg(name ORDER BY name) FROM (
 		SELECT proname FROM own_function
 		UNION SELECT oprname FROM pg_operator WHERE oprcode IN (SELECT oid FROM own_function)) f(name)))
