@@ -91,7 +91,7 @@ func (d dialect) SortKey(expression db.SQL, column *db.Column, descending bool) 
 	case storage.HasManyForms(kind):
 		return d.Comparable(expression, column.Type)
 	case kind == value.KindDecimal && (column.Declared == "" || storage.KeepsText.MatchString(column.Declared)):
-		return db.Format("CAST(? AS NUMERIC) COLLATE BINARY", expression)
+		return db.Format("tranquil_exact(?)", expression)
 	default:
 		return db.Format("(?) COLLATE BINARY", expression)
 	}
@@ -114,9 +114,11 @@ func (d dialect) Extreme(function string, expression db.SQL, column *db.Column) 
 }
 
 func (d dialect) In(expression db.SQL, of value.Type, items value.List) db.SQL {
-	item := db.Raw("value")
+	item := d.Comparable(db.Raw("value"), of)
 	if of.Kind == value.KindBytes {
 		item = db.Raw("unhex(value)")
+	} else if of.Kind == value.KindDecimal { // one that no float holds is text, and must keep its digits
+		item = db.Format("iif(typeof(value) = 'text', value, ?)", item)
 	}
 	list := make(value.List, len(items))
 	for i := range items {
@@ -126,7 +128,7 @@ func (d dialect) In(expression db.SQL, of value.Type, items value.List) db.SQL {
 		return db.Format("(? IN (SELECT tranquil_uuid(value, form.column1) FROM json_each(?), "+rewrite.UUIDForms+"))",
 			expression, db.Bind(list))
 	}
-	return db.Format("(? IN (SELECT ? FROM json_each(?)))", d.Comparable(expression, of), d.Comparable(item, of), db.Bind(list))
+	return db.Format("(? IN (SELECT ? FROM json_each(?)))", d.Comparable(expression, of), item, db.Bind(list))
 }
 
 // listItem converts a value to JSON from which json_each gives the same value as binding it would.

@@ -10,7 +10,7 @@ import (
 )
 
 // registerFunctions adds the SQL functions that the dialect and the rewriter call. They return null instead of failing
-// on a row, since an error could reveal a hidden row. The exceptions are tranquil_store and tranquil_affordable.
+// on a row, since an error could reveal a hidden row. The exceptions are tranquil_store, tranquil_affordable and tranquil_number.
 func (c *conn) registerFunctions() error {
 	const flags = sqlite3.DETERMINISTIC | sqlite3.DIRECTONLY // so that no stored view or index can depend on them
 	raw := c.raw
@@ -29,6 +29,11 @@ func (c *conn) registerFunctions() error {
 		raw.CreateFunction(insertedFunction, 2, sqlite3.DIRECTONLY, c.insertedValue),
 		raw.CreateFunction("tranquil_round", 2, flags, round),
 		raw.CreateFunction("tranquil_calculate", 3, flags, calculate),
+		raw.CreateFunction("tranquil_exact", -1, flags, exactly),
+		raw.CreateFunction("tranquil_rank", 1, flags, rank),
+		raw.CreateFunction("tranquil_sorting_rank", 1, flags, sortingRank),
+		raw.CreateFunction("tranquil_unrank", 1, flags, unrank),
+		raw.CreateFunction("tranquil_number", 2, flags, c.asNumber),
 		raw.CreateFunction("tranquil_base64", 1, flags, toBase64),
 		raw.CreateFunction("tranquil_unbase64", 1, flags, unbase64),
 		raw.CreateFunction("tranquil_matches", 2, flags, matches),

@@ -178,7 +178,8 @@ func TestStatementsTreatValuesByTheirDeclaredTypes(t *testing.T) {
 		{db.Raw("SELECT x FROM (SELECT coalesce(sum(big), 'none') AS x FROM pay WHERE id = 3 UNION ALL SELECT 'all')"), `"none" "all"`},
 		{db.Raw("SELECT id FROM pay WHERE (SELECT n FROM pay WHERE id = 1) > due - paid"), "1 2"},
 		{db.Raw("SELECT (SELECT * FROM (SELECT sum(big) FROM pay)) BETWEEN 1 AND 1e17"), "1"},
-		{db.Raw("WITH RECURSIVE r(x) AS (SELECT sum(big) FROM pay UNION ALL SELECT x * 4 FROM r WHERE x < 1e16) SELECT count(*) FROM r"), "2"},
+		{db.Raw("WITH RECURSIVE r(x) AS (SELECT round(sum(big)) FROM pay UNION ALL SELECT x * 4 FROM r WHERE x < 1e16) " +
+			"SELECT count(*) FROM r"), "2"},
 		{db.Raw("SELECT open FROM balances WHERE open = 0.1"), `"0.10"`},
 	} {
 		t.Run(c.statement.String(), func(t *testing.T) { expect.Equal(t, shown(t, e, c.statement), c.want) })

@@ -65,7 +65,7 @@ func TestAColumnSettlesTheUnitOfANumberNear1970(t *testing.T) {
 func TestPrismasOtherTablesSettleTheUnitOfALoneNumber(t *testing.T) {
 	e, _ := existing(t, `CREATE TABLE _prisma_migrations (started_at DATETIME NOT NULL); INSERT INTO _prisma_migrations VALUES (1780315200123);
 		CREATE TABLE people (born DATETIME); INSERT INTO people VALUES (-86400000)`)
-	expect.Equal(t, shown(t, e, db.Raw("SELECT born FROM people")), `"1969-12-31T00:00:00"`)
+	expect.Equal(t, shown(t, e, db.Raw("SELECT born FROM people WHERE born < -1")), `"1969-12-31T00:00:00"`)
 }
 
 func TestOldRowsKeepTheUnitThatAColumnOnceHad(t *testing.T) {

@@ -43,7 +43,7 @@ func (r *rewriter) calculation(left *operand, sign span, right *operand) *operan
 // roundToScale rounds an operand of exact arithmetic to its declared scale, so that it has the value that a result would
 // show.
 func (r *rewriter) roundToScale(o *operand) {
-	dropCasts(o)
+	r.keepDigits(o)
 	if o.isDecimal() && !o.canonical && !o.isDecimalText() {
 		r.enclose(o, "tranquil_round(", ", "+storage.ScaleArgument(o.of).Text+")")
 	}
@@ -114,13 +114,25 @@ func (r *rewriter) call() *operand {
 		r.toBool(args[0])
 		return &operand{typeInfo: args[0].typeInfo, raw: args[0].raw}
 	}
-	if function == "tranquil_round" && args[0].isDecimalText() { // round has a form that an exact comparison can undo
+	if function == "tranquil_round" && (args[0].mayBeLong() || args[0].isLong) { // these have no floating-point error
 		r.replace(name, " ")
-		r.replace(span{args[0].to, r.at - 1}, " ")
-		r.round(args[0])
+		if r.replace(span{args[0].to, r.at - 1}, " "); args[0].isDecimalText() {
+			r.round(args[0])
+		}
 		return args[0]
 	}
-	if distinct {
+	if function == "tranquil_exact" { // Dialect.SortKey wrote it, and wants the result as it is
+		dropCasts(args[0])
+		o := r.exact(span{name.from, r.at}, value.KindDecimal.Type())
+		o.source = fromFunction
+		return o
+	}
+	if o := r.rankedChoice(function, span{name.from, r.at}, args); o != nil {
+		return o
+	}
+	if distinct && function == "count" {
+		r.groupKey(args[0])
+	} else if distinct {
 		r.canonicalize(args[0])
 	}
 	if o := r.exactCall(function, name, args, distinct); o != nil {
@@ -174,13 +186,19 @@ func (r *rewriter) exactCall(function string, name span, args []*operand, distin
 		return r.exact(whole, of)
 	case "round":
 		places, isWritten := args[len(args)-1].literal.(value.Int)
+		isLong := number.mayBeLong()
 		if len(args) == 1 {
 			r.enclose(number, "", ", 0")
-		} else if !isWritten || places > storage.MaxScale {
+		} else if !isWritten || places < 0 || places > storage.MaxScale {
 			return nil
 		}
 		r.replace(name, "tranquil_round")
 		of := value.Type{Kind: value.KindDecimal, HasScale: true, Scale: int(places)}
+		if isLong {
+			dropCasts(number)
+			r.replace(name, "tranquil_exact")
+			return r.exact(whole, of)
+		}
 		return &operand{typeInfo: typeInfo{of: of, source: fromColumn, canonical: true}}
 	default:
 		return nil
@@ -208,18 +226,19 @@ func (r *rewriter) plainCall(function string, args []*operand) *operand {
 		return &operand{typeInfo: common(args[:1])}
 	case "min", "max":
 		if len(args) == 1 {
-			r.sortKey(first)
+			r.forSorting(first)
 		} else {
 			r.align(true, args...)
 		}
 		return &operand{typeInfo: common(args)}
 	case "lag", "lead":
-		return &operand{typeInfo: common(append(args[:1:1], args[min(len(args), 2):]...))}
+		return &operand{typeInfo: common(append(args[:1:1], args[min(len(args), 2):]...)), casts: first.casts}
 	case "first_value", "last_value", "nth_value":
-		return &operand{typeInfo: common(args[:1])}
+		return &operand{typeInfo: common(args[:1]), casts: first.casts}
 	case "likely", "unlikely", "likelihood":
 		return &operand{typeInfo: common(args[:1]), ranges: first.ranges}
 	case "abs":
+		r.toNumber(first, "abs")
 		if r.nullStrays(first); first.of.Kind.IsNumber() {
 			return &operand{typeInfo: common(args[:1])}
 		}

@@ -18,7 +18,12 @@ func (r *rewriter) comparison(left *operand, operator string, right ...*operand)
 		return &operand{}
 	}
 	all := append([]*operand{left}, right...)
-	isExact := len(right) == 1 && needsExactComparison(left, right[0])
+	isRanked := needRanks(all)
+	for _, o := range all {
+		if isRanked && o.plain && o.origin != nil && (o.origin.Indexed || o.origin.Checked) && o.of.Kind.IsNumber() {
+			o.raw = r.textOf(o)
+		}
+	}
 	r.align(!isEquality, all...)
 	first, last := right[0], right[len(right)-1]
 	var ranges []string
@@ -30,12 +35,7 @@ func (r *rewriter) comparison(left *operand, operator string, right ...*operand)
 			ranges = append(ranges, r.rangeOf(left, "<=", last), r.rangeOf(last, ">=", left))
 		}
 	}
-	if isExact {
-		dropCasts(all...)
-		left.mayStray, first.mayStray = false, false // the difference is null then
-		r.replace(span{left.to, first.from}, ", '-',")
-		r.wrap(span{left.from, last.to}, "CAST(tranquil_calculate(", ") AS NUMERIC) "+operator+" 0")
-	}
+	r.rankWhereNeeded("tranquil_rank", all...)
 	var undos []func() string
 	for _, o := range all {
 		if undo := r.nullStraysBeside(o, all, !isEquality); undo != nil {
@@ -55,17 +55,6 @@ func (r *rewriter) comparison(left *operand, operator string, right ...*operand)
 	}}}
 }
 
-// needsExactComparison reports whether two numbers may differ only past the digits of a float. A stored whole number is left to SQLite,
-// so that its index serves.
-func needsExactComparison(left, right *operand) bool {
-	isExact := func(o *operand) bool {
-		isWhole := o.origin != nil && o.of.Scale == 0 && !o.isDecimalText()
-		return !isWhole && (o.of.Kind == value.KindDecimal || o.of.Kind == value.KindInt)
-	}
-	isLong := func(o *operand) bool { return o.isDecimalText() || len(o.casts) > 0 }
-	return isExact(left) && isExact(right) && (isLong(left) || isLong(right))
-}
-
 // rangeOf returns an extra condition on an indexed column's stored value, so that the index can be used. It is true
 // wherever "canonical column <operator> other" is, and is empty if no such condition is known.
 func (r *rewriter) rangeOf(column *operand, operator string, other *operand) string {
@@ -73,7 +62,7 @@ func (r *rewriter) rangeOf(column *operand, operator string, other *operand) str
 		return ""
 	}
 	stored, target := column.origin, r.textOf(other)
-	if column.of.Kind != value.KindDecimal {
+	if !column.of.Kind.IsNumber() {
 		return " AND " + indexRange(column, operator, target)
 	}
 	if storage.KeepsText.MatchString(stored.Declared) || !other.of.Kind.IsNumber() && other.source != fromBind {
@@ -155,6 +144,10 @@ func (r *rewriter) identity(left, right *operand) {
 	if right.source == fromLiteral && right.literal == nil {
 		return
 	}
+	if all := []*operand{left, right}; needRanks(all) && !r.words[right.from].Is("TRUE") && !r.words[right.from].Is("FALSE") {
+		r.rank("tranquil_sorting_rank", all...)
+		return
+	}
 	guarded := ""
 	if left.of.Kind == value.KindBool && left.needsCanonicalForm() && left.plain {
 		guarded = r.textOf(left)
@@ -167,13 +160,7 @@ func (r *rewriter) identity(left, right *operand) {
 // align converts operands that are compared with each other to one form. Row values are aligned item by item.
 func (r *rewriter) align(ordered bool, operands ...*operand) {
 	for i := range operands[0].parts {
-		var items []*operand
-		for _, row := range operands {
-			if i < len(row.parts) {
-				items = append(items, row.parts[i])
-			}
-		}
-		r.align(ordered, items...)
+		r.align(ordered, partsAt(operands, i)...)
 	}
 	switch kind := sharedKind(ordered, operands); {
 	case kind == value.KindBool:
@@ -194,6 +181,16 @@ func (r *rewriter) align(ordered bool, operands ...*operand) {
 			}
 		}
 	}
+}
+
+// partsAt returns one item of each row value.
+func partsAt(rows []*operand, i int) (items []*operand) {
+	for _, row := range rows {
+		if i < len(row.parts) {
+			items = append(items, row.parts[i])
+		}
+	}
+	return items
 }
 
 // sharedKind picks the kind as which operands are compared. It is unknown if they need no conversion, or if the
@@ -235,6 +232,7 @@ func (r *rewriter) alignList(left *operand, items []*operand, list span) {
 	kind := sharedKind(false, all)
 	if len(items) < longList || !storage.HasManyForms(kind) {
 		r.align(false, all...)
+		r.rankWhereNeeded("tranquil_rank", all...)
 		return
 	}
 	function := "tranquil_truth"

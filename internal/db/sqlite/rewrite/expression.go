@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tranquil/tranquil/internal/db/sqlite/storage"
@@ -141,6 +142,9 @@ func (r *rewriter) membership(left *operand) (items []*operand) {
 		rows := r.primary()
 		if items = append(items, cmp.Or(rows.selected, rows)); left.isStoredUUID() && rows.isComputedUUID() {
 			r.matchUUIDs(rows)
+		} else if needRanks([]*operand{left, items[0]}) {
+			r.rank("tranquil_rank", left)
+			r.rankRows(rows, items[0])
 		} else {
 			r.align(false, left, items[0])
 		}
@@ -198,9 +202,20 @@ func (r *rewriter) prefixed() *operand {
 		r.asCondition(r.binary(ofNot))
 		return &operand{}
 	case r.accept("-"):
+		sign := span{r.at - 1, r.at}
 		inner := r.binary(ofSign)
 		if r.asCondition(inner); !inner.of.Kind.IsNumber() {
 			return &operand{}
+		}
+		if negated, isLiteral := negative(inner.literal); isLiteral {
+			inner.literal = negated
+			return &operand{typeInfo: inner.typeInfo}
+		}
+		if inner.mayBeLong() || inner.isLong {
+			dropCasts(inner)
+			r.replace(sign, "0, '-',")
+			r.wrap(span{sign.from, inner.to}, "tranquil_calculate(", ")")
+			return r.exact(span{sign.from, inner.to}, inner.of)
 		}
 		inner.origin, inner.storedIn, inner.literal, inner.mayStray = nil, nil, nil, false
 		return &operand{typeInfo: inner.typeInfo}
@@ -224,16 +239,19 @@ func (r *rewriter) primary() (o *operand) {
 		r.at++
 		columns := r.query(queryUse{})
 		r.expect(")")
-		for _, column := range columns {
-			if column.uncast { // it comes from a *
-				r.sortKey(column)
-			}
-		}
 		if len(columns) != 1 {
+			for _, column := range columns {
+				if column.uncast { // it comes from a *
+					r.toNumber(column, "a row value")
+				}
+			}
 			return &operand{parts: columns}
 		}
 		o = &operand{typeInfo: exported(columns, nil)[0].typeInfo, casts: columns[0].casts, selected: columns[0]}
-		o.origin = nil
+		o.origin, o.span = nil, span{start, r.at}
+		if o.uncast && (start == 0 || !r.words[start-1].Is("IN") && !r.words[start-1].Is("EXISTS")) {
+			r.recast(o)
+		}
 		return o
 	case r.accept("("):
 		parts := r.expressions()
@@ -266,8 +284,9 @@ func (r *rewriter) constant() *operand {
 	r.at++
 	switch {
 	case w.bind > 0:
-		kind := r.classAt(w).kind
-		return &operand{typeInfo: typeInfo{of: kind.Type(), source: fromBind, canonical: kind != value.KindDate}}
+		class := r.classAt(w)
+		isLong := class.long && class.kind == value.KindDecimal
+		return &operand{typeInfo: typeInfo{of: class.kind.Type(), source: fromBind, canonical: class.kind != value.KindDate, isLong: isLong}}
 	case w.Text[0] == '\'':
 		return literal(value.Text(w.Unquoted()))
 	case w.Kind == lex.Number:
@@ -276,6 +295,7 @@ func (r *rewriter) constant() *operand {
 		}
 		if d, err := value.ParseDecimal(w.Text); err == nil {
 			o := literal(d)
+			o.isLong = hasManyDigits(d)
 			o.of.HasScale, o.of.Scale = true, max(int(-d.Exact().Exponent), 0)
 			return o
 		}
@@ -284,6 +304,14 @@ func (r *rewriter) constant() *operand {
 		r.unsupported()
 	}
 	return &operand{}
+}
+
+func negative(v value.Value) (negated value.Value, isNumber bool) {
+	if n, isWhole := v.(value.Int); isWhole {
+		return -n, true
+	}
+	d, err := value.ParseDecimal(strings.TrimPrefix("-"+value.String(v), "--"))
+	return d, v != nil && err == nil
 }
 
 func literal(v value.Value) *operand {
@@ -341,6 +369,7 @@ func (r *rewriter) caseExpression() *operand {
 	r.expect("END")
 	if subject != nil {
 		r.align(false, subject...)
+		r.rankWhereNeeded("tranquil_rank", subject...)
 	}
 	return oneOf(results)
 }

@@ -35,6 +35,10 @@ type typeInfo struct {
 	literal  value.Value
 	// uncast says that a query gives an exact result with no cast, and so as text if no float can hold it.
 	uncast bool
+	// keepsText says that a decimal may come from a column that stores it as text.
+	keepsText bool
+	// isLong says that a literal or a bound decimal has more digits than a float is sure to hold.
+	isLong bool
 	// origin is set if the expression is just a stored column.
 	origin *storage.Column
 	// storedIn holds the tables' columns from which the value may come unchanged. They tell the unit of a time that is a number.
@@ -88,9 +92,7 @@ func (o *operand) isDecimal() bool { return o.of.Kind == value.KindDecimal && o.
 func (o *operand) mayHaveFloatError() bool { return o.isDecimal() && !o.canonical && o.of.Scale > 0 }
 
 // isDecimalText reports whether a column may give its decimals as text, with all their digits.
-func (o *operand) isDecimalText() bool {
-	return o.uncast || o.isDecimal() && o.origin != nil && storage.KeepsText.MatchString(o.origin.Declared)
-}
+func (o *operand) isDecimalText() bool { return o.uncast || o.keepsText }
 
 // isOtherText reports whether the operand is a string literal that readable rejects.
 func (o *operand) isOtherText(readable func(value.Value) bool) bool {
@@ -152,6 +154,7 @@ func common(operands []*operand) typeInfo {
 			continue
 		case lead.of.Kind == value.KindDecimal && (kind.IsNumber() && kind != value.KindFloat || o.source == fromBind):
 			all.of.HasScale = all.of.HasScale && (o.of.HasScale || kind == value.KindInt)
+			all.keepsText = all.keepsText || o.keepsText
 			all.of.Scale = max(all.of.Scale, o.of.Scale)
 			all.canonical = all.canonical && (o.canonical || kind == value.KindInt)
 			continue
@@ -262,11 +265,10 @@ func (r *rewriter) forSorting(o *operand) {
 	}
 }
 
-// sortKey is forSorting for a value that is not in the result, and so may lose digits.
+// sortKey is forSorting for a value that is not in the result.
 func (r *rewriter) sortKey(o *operand) {
-	if r.forSorting(o); o.isDecimalText() {
-		r.enclose(o, "CAST(", " AS NUMERIC)")
-		o.uncast = false
+	if r.forSorting(o); o.mayBeLong() {
+		r.rank("tranquil_sorting_rank", o)
 	}
 }
 

@@ -32,7 +32,10 @@ func (r *rewriter) term(columns []*operand, namesFirst bool) *operand {
 		return &operand{span: span{start, r.at}}
 	}
 	term := &operand{span: span{start, r.at}, typeInfo: column.typeInfo}
-	if column.needsCanonicalForm() || column.mayHaveFloatError() || len(column.casts) > 0 || column.isDecimalText() {
+	if column.mayBeLong() {
+		r.replace(term.span, r.uncastText(column))
+		term.uncast = true
+	} else if column.needsCanonicalForm() || column.mayHaveFloatError() || len(column.casts) > 0 {
 		r.replace(term.span, r.textOf(column))
 		term.plain = column.needsCanonicalForm() && (column.plain || column.star != nil)
 	}
@@ -106,18 +109,24 @@ func (r *rewriter) compoundTerm(columns []*operand) {
 		column = columns[i]
 		r.replace(term.span, strconv.Itoa(i+1))
 	}
-	if r.forSorting(column); column.uncast {
-		r.sortKey(column)
-	}
+	r.forSorting(column)
+	r.toNumber(column, "the ORDER BY of a compound query")
 	column.casts = nil
 }
 
 // window parses a window definition.
 func (r *rewriter) window() {
 	end := r.words[r.at].closer
+	calculates := r.mentions(span{r.at, end}, "RANGE") || r.words[r.at-1].Is("AS") // a use of a named window may add a frame
 	for r.at++; r.at < end; {
 		if r.accept("BY") {
-			r.terms(func() { r.canonicalizeInWindow(r.expression()) })
+			r.terms(func() {
+				if term := r.expression(); calculates && term.of.Kind == value.KindDecimal {
+					r.toNumber(term, "a named window or one with RANGE")
+				} else {
+					r.sortKey(term)
+				}
+			})
 		} else {
 			r.skip()
 		}
@@ -125,9 +134,11 @@ func (r *rewriter) window() {
 	r.expect(")")
 }
 
-// canonicalizeInWindow leaves decimals alone, since a RANGE frame calculates with them.
-func (r *rewriter) canonicalizeInWindow(term *operand) {
-	if term.of.Kind != value.KindDecimal {
+// groupKey converts a term of GROUP BY.
+func (r *rewriter) groupKey(term *operand) {
+	if term.mayBeLong() {
+		r.sortKey(term)
+	} else {
 		r.canonicalize(term)
 	}
 }

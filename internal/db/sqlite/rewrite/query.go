@@ -125,7 +125,7 @@ func (r *rewriter) stacked(rows [][]*operand) []*operand {
 		}
 		for _, cell := range cells {
 			if cell.uncast && (column.of.Kind != value.KindDecimal || column.mayStray) {
-				r.sortKey(cell)
+				r.toNumber(cell, "a column that also has other values")
 			}
 			column.uncast = column.uncast || cell.uncast
 		}
@@ -164,7 +164,7 @@ func (r *rewriter) arm() []*operand {
 	r.scope.reshapesRows = r.scope.reshapesRows || distinct || r.is("GROUP", "HAVING")
 	if r.accept("GROUP") {
 		r.expect("BY")
-		r.terms(func() { r.canonicalize(r.term(columns, false)) })
+		r.terms(func() { r.groupKey(r.term(columns, false)) })
 	}
 	if r.accept("HAVING") {
 		r.asCondition(r.expression())

@@ -43,7 +43,7 @@ const LongPattern = 64
 type BindClass struct {
 	// kind is a time, a decimal, an integer, or else unknown.
 	kind value.Kind
-	// long marks a text that would make a costly pattern.
+	// long marks a text that would make a costly pattern, or a decimal that a float may not hold.
 	long bool
 }
 
@@ -59,14 +59,14 @@ func ClassOf(arg db.Arg) (class BindClass) {
 		class.kind = kind
 	}
 	text, _ := arg.Value.(value.Text)
-	class.long = len(text) >= LongPattern
+	class.long = len(text) >= LongPattern || hasManyDigits(arg.Value)
 	return class
 }
 
 // Accepts reports whether a statement that was rewritten for this class is also right for a value.
 func (c BindClass) Accepts(arg db.Arg) bool {
 	other := ClassOf(arg)
-	return arg.Value == nil || other.kind == c.kind && (c.long || !other.long)
+	return arg.Value == nil || other.kind == c.kind && (c.long == other.long || c.long && c.kind != value.KindDecimal)
 }
 
 // word is a token, with the edits that the rewriter has made to it.

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"github.com/tranquil/tranquil/internal/db/sqlite/storage"
 	"github.com/tranquil/tranquil/internal/sql/lex"
 	"github.com/tranquil/tranquil/internal/value"
 )
@@ -102,11 +103,12 @@ func (r *rewriter) stored(name string) []*operand {
 	}
 	for i, column := range stored {
 		info := typeInfo{of: column.Type, source: fromColumn, origin: column, mayStray: column.MayHoldStrays()}
+		info.keepsText = column.Type.Kind == value.KindDecimal && storage.KeepsText.MatchString(column.Declared)
 		if !isView {
 			info.storedIn = stored[i : i+1]
 		} else if len(computed) == len(stored) {
 			if info.storedIn = computed[i].storedIn; info.of.Kind == value.KindUnknown && computed[i].source == fromColumn {
-				info.of, info.mayStray = computed[i].of, computed[i].mayStray
+				info.of, info.mayStray, info.keepsText = computed[i].of, computed[i].mayStray, computed[i].keepsText
 			}
 		}
 		columns = append(columns, &operand{name: column.Name, typeInfo: info})
@@ -151,10 +153,13 @@ func (r *rewriter) with() {
 			cte.read, r.at, r.scope = nil, start, &scope{outer: home.outer, ctes: home.ctes}
 			define := func(columns []*operand) { cte.columns = exported(columns, names) }
 			columns := r.query(queryUse{onFirstArm: define})
-			if !cte.isRead { // a recursive one has read its own columns as numbers
-				uncast(columns)
+			for i := 0; cte.isRead && i < len(columns); i++ { // a recursive one has read its own columns as numbers
+				for _, cell := range columns[i].branches {
+					r.refuseLong(cell, "a recursive query")
+				}
+				columns[i].casts, columns[i].uncast, columns[i].keepsText = nil, false, false
 			}
-			define(columns)
+			define(uncast(columns))
 			r.expect(")")
 		}
 		home.ctes = append(home.ctes, cte)
