@@ -154,10 +154,9 @@ func TestARehearsalUndoesOnlyItself(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
 		d.Script("CREATE TABLE t (id INTEGER PRIMARY KEY); INSERT INTO t VALUES (1), (2), (3)")
 		returned := 0
-		count := func(db.Row) error { returned++; return nil }
 		expect.NoError(t, d.Engine.Write(t.Context(), func(tx db.Tx) error {
 			for _, id := range []string{"1", "2"} {
-				expect.NoError(t, tx.Rehearse(t.Context(), db.Raw("DELETE FROM t RETURNING id"), count))
+				expect.NoError(t, tx.Rehearse(t.Context(), db.Raw("DELETE FROM t RETURNING id"), func(db.Row) error { returned++; return nil }))
 				expect.Must(tx.Exec(t.Context(), db.Raw("DELETE FROM t WHERE id = "+id), nil))
 			}
 			return nil

@@ -22,7 +22,7 @@ const (
 	codeBypassed lint.Code = "TQL-RLS-1003" // rowSecurity is set, but the policies of a table do not bind the role that runs calls
 	codeResource lint.Code = "TQL-RLS-1004" // policies hide the objects of a resource in access.yml from the connection's own user
 	// CodeEvaded is exported for the checks of models and statements.
-	CodeEvaded lint.Code = "TQL-RLS-1005" // a view, a partition or a function gets past the database's policies, or they are off
+	CodeEvaded lint.Code = "TQL-RLS-1005" // a view, partition, function, cascade or trigger gets past the policies, or they are off
 )
 
 // Decl is the key rowSecurity of tranquil.yml.

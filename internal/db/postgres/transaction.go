@@ -140,11 +140,12 @@ func (t *transaction) attempt(ctx context.Context, r *request) (err error) {
 		t.engine.plans.Add(key, p)
 	}
 	before, after := t.mode.beforeQuery, t.mode.afterQuery
-	if r.isUndone {
+	switch {
+	case r.isUndone:
 		before, after = []string{savepoint}, []string{undo, release}
-	} else if r.writes {
+	case r.writes:
 		before, after = nil, t.mode.afterWrite
-	} else if t.mode == &single {
+	case t.mode == &single:
 		after = t.closing()
 	}
 	err = t.conn.execute(ctx, t.start(ctx, before...), p, r, after)

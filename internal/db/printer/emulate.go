@@ -87,11 +87,12 @@ func (p *printer) emulatedAggregate(e *query.Aggregate) db.SQL {
 		printed.Clauses = p.over(&window)
 	}
 	advice := ""
-	if e.Func.Name == "mode" {
+	switch {
+	case e.Func.Name == "mode":
 		advice = "Count each value with GROUP BY, and keep the most frequent with ORDER BY and LIMIT, or DISTINCT ON."
-	} else if e.Of == datum.TypeNumeric {
+	case e.Of == datum.TypeNumeric:
 		advice = "Cast its argument to float8."
-	} else if e.Of.IsFloat() && e.Over != nil {
+	case e.Of.IsFloat() && e.Over != nil:
 		advice = "Over a moving frame, cast its argument to numeric."
 	}
 	return p.grown(p.require(p.dialect.Aggregate(e, printed), e.Func.String(), advice), printed.Args...)

@@ -193,9 +193,10 @@ func TestOnlyARefusalOfTheTokenEndsAConnection(t *testing.T) {
 		if log := f.Log(); strings.Contains(log, "provider-token") || strings.Contains(log, f.provider.ClientSecret) {
 			t.Errorf("%+v logged a secret", c)
 		}
-		if answer["status"] == "200" {
+		switch answer["status"] {
+		case "200":
 			tokens = answer
-		} else if answer["status"] == "400" {
+		case "400":
 			restart("", "")
 			expect.Equal(t, f.statusAt("/mcp", tokens), http.StatusUnauthorized)
 			_, tokens = f.connect()

@@ -37,7 +37,8 @@ func TestNoPartOfAReplyIsLeftBehind(t *testing.T) {
 			for _, call := range []string{"GET /whole", "HEAD /whole", "GET /chunked", "GET /stream"} {
 				method, path, _ := strings.Cut(call, " ")
 				url := scheme + "://" + socket.Addr().String() + path + "?size=" + strconv.Itoa(size)
-				response := expect.Must(secured.Client().Do(expect.Must(http.NewRequestWithContext(t.Context(), method, url, nil))))
+				response, err := secured.Client().Do(expect.Must(http.NewRequestWithContext(t.Context(), method, url, nil)))
+				expect.NoError(t, err)
 				got := expect.Must(io.ReadAll(io.LimitReader(response.Body, int64(size))))
 				if _ = response.Body.Close(); method == http.MethodGet && !bytes.Equal(got, body[:size]) {
 					t.Errorf("%s %s gave %d bytes, or other ones", method, url, len(got))

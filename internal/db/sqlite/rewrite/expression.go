@@ -94,7 +94,7 @@ func (r *rewriter) binary(floor int) *operand {
 
 // connect joins two conditions with AND or OR.
 func connect(left, right *operand, precedence int) *operand {
-	ranges := append(left.ranges, right.ranges...)
+	ranges := slices.Concat(left.ranges, right.ranges)
 	if precedence == ofAnd {
 		return &operand{ranges: ranges, intervals: append(left.intervals, right.intervals...)}
 	}
