@@ -169,10 +169,16 @@ func (p *printer) over(window *query.Window) db.SQL {
 	if window == nil {
 		return db.SQL{}
 	}
+	var keys []db.SQL
+	if p.emulator != nil && !p.emulator.WindowKey().IsEmpty() {
+		keys = append(keys, p.emulator.WindowKey())
+	}
+	for _, key := range window.PartitionBy {
+		keys = append(keys, db.Format("??", p.key(key, false), p.digest(key)))
+	}
 	var clause db.Builder
-	clause.Raw(" OVER (")
-	for i, key := range window.PartitionBy {
-		clause.Raw(separator(i, "PARTITION BY ")).Add(p.key(key, false)).Add(p.digest(key))
+	if clause.Raw(" OVER ("); len(keys) > 0 {
+		clause.Raw("PARTITION BY ").Add(db.Join(", ", keys...))
 	}
 	isRange := strings.HasPrefix(window.Frame, "RANGE") && strings.ContainsAny(window.Frame, "0123456789")
 	return clause.Add(p.orderBy(window.OrderBy, isRange)).Raw(" " + window.Frame + ")").SQL()

@@ -187,3 +187,7 @@ SELECT count(DISTINCT (author_id, in_print)) AS a, count(DISTINCT (pages, added:
 SELECT author_id, percentile_cont(ARRAY[0.25, 0.5]) WITHIN GROUP (ORDER BY pages) AS a, percentile_disc(ARRAY[0, 1]) WITHIN GROUP (ORDER BY price DESC) AS b FROM books GROUP BY 1;
 SELECT q FROM (SELECT DISTINCT id * 100000000000000000000000000000000 / 4 AS q FROM books) s;
 SELECT variance(copies * 3000000) FROM books;
+
+-- Three windows, among which MariaDB would share the wrong sort.
+SELECT id, row_number() OVER (ORDER BY title DESC, id) AS a, row_number() OVER (PARTITION BY 40 * 3 ORDER BY id) AS b, max(id) OVER () AS c FROM books;
+SELECT id, sum(id) OVER (ORDER BY id DESC) AS a, sum(id) OVER () AS b, sum(id) OVER (PARTITION BY pages IS NULL ORDER BY 1 + 1, id) AS c FROM books;
