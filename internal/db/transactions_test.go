@@ -156,7 +156,8 @@ func TestARehearsalUndoesOnlyItself(t *testing.T) {
 		returned := 0
 		expect.NoError(t, d.Engine.Write(t.Context(), func(tx db.Tx) error {
 			for _, id := range []string{"1", "2"} {
-				expect.NoError(t, tx.Rehearse(t.Context(), db.Raw("DELETE FROM t RETURNING id"), func(db.Row) error { returned++; return nil }))
+				err := tx.Rehearse(t.Context(), db.Raw("DELETE FROM t RETURNING id"), func(db.Row) error { returned++; return nil })
+				expect.NoError(t, err)
 				expect.Must(tx.Exec(t.Context(), db.Raw("DELETE FROM t WHERE id = "+id), nil))
 			}
 			return nil

@@ -73,8 +73,8 @@ type Field struct {
 	Unwritable bool
 	// Widget is a hint for forms.
 	Widget string
-	// Advice is help for clients, appended to the description. An Auxiliary argument is an alternative to other
-	// arguments. Contract leaves both out.
+	// Advice is help for clients, appended to the description. An Auxiliary field is an alternative to other
+	// arguments, or only says more about a result. Contract leaves both out.
 	Advice    string
 	Auxiliary bool
 

@@ -129,7 +129,8 @@ func passOrdersUp(schema *db.Schema, child *db.Table) {
 		}
 		layout := slices.Concat(parent.Layout, child.Layout)
 		for _, check := range child.Constraints {
-			if parent.KeyRepeats && !slices.ContainsFunc(parent.Constraints, func(own db.Constraint) bool { return own.Name == check.Name }) {
+			isInherited := slices.ContainsFunc(parent.Constraints, func(own db.Constraint) bool { return own.Name == check.Name })
+			if parent.KeyRepeats && !isInherited {
 				layout = append(layout, check.Columns...)
 			}
 		}

@@ -118,7 +118,7 @@ func receiptFields(returns input.Fields, more receiptKind) input.Fields {
 		"and then calls to other systems may still be under way."
 	return input.Fields{
 		kind, {Name: idName, Type: input.String}, {Name: "accepted_revision", Type: input.String}, result,
-		{Name: "withdrawn", Type: input.Boolean},
+		{Name: "withdrawn", Type: input.Boolean, Auxiliary: true},
 	}
 }
 
