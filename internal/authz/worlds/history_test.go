@@ -41,6 +41,9 @@ func TestAHistoryShowsAndUndoesJustWhatTheRulesAllow(t *testing.T) {
 			if i < 0 || write.method == "delete" && write.table.sweeps != "" || d.oneIn(2) {
 				continue
 			}
+			if c := made[i]; c.method() == "update" && isMove(c.old, c.fresh) && len(c.table.readable) > 0 {
+				continue // which fields go back depends on which the history shows, and after a move it may show fewer
+			}
 			undoer := viewer{w, pick(d, v.person, v.person, d.person(w))}
 			undoer.byREST = true
 			id := database.Text("SELECT id FROM tranquil_changes WHERE place > " + place + " ORDER BY place LIMIT 1")
@@ -104,6 +107,10 @@ func (c change) method() string {
 	default:
 		return "update"
 	}
+}
+
+func isMove(from, to row) bool {
+	return from["parent_id"] != to["parent_id"] || from["lead_id"] != to["lead_id"]
 }
 
 // changesBetween takes a soft delete for a delete, and its reverse for a create.
@@ -215,9 +222,7 @@ func (v viewer) mistakeInHistory(t *table, entries []entry, past []change) strin
 		}
 		allowed = append(allowed, e)
 		now := withSeq(v.rows[t], c.row()["seq"])
-		hasMoved := slices.ContainsFunc(versions, func(r row) bool {
-			return r["parent_id"] != now["parent_id"] || r["lead_id"] != now["lead_id"]
-		})
+		hasMoved := slices.ContainsFunc(versions, func(r row) bool { return isMove(r, now) })
 		isCertain := now != nil && v.sees(t, now) && !hasMoved || now == nil && t.parent == nil && t.lead == nil
 		if want := canonical(encode(e)); isCertain && !slices.Contains(got, want) {
 			return fmt.Sprintf("it lacks %s\n got %v", want, got)
