@@ -58,7 +58,7 @@ type Server struct {
 	Resources []*Action
 	Prompts   []*Action
 	// Unlisted names those of the Tools that can be called, but that no list shows.
-	Unlisted []string
+	Unlisted map[string]bool
 
 	Identify Identify
 	// ToolsOf, if set, replaces Tools for each caller, so that a session keeps the tools that it began with. Such a server
@@ -98,10 +98,10 @@ func (s *Server) ToolsFor(who *caller.Caller) []*Action {
 
 // ListedFor is ToolsFor without the Unlisted. Those that pass their gate are the ones to list.
 func (s *Server) ListedFor(who *caller.Caller) []*Action {
-	if s.Unlisted == nil {
+	if len(s.Unlisted) == 0 {
 		return s.ToolsFor(who)
 	}
-	return slices.DeleteFunc(slices.Clone(s.ToolsFor(who)), func(a *Action) bool { return slices.Contains(s.Unlisted, a.Name) })
+	return slices.DeleteFunc(slices.Clone(s.ToolsFor(who)), func(a *Action) bool { return s.Unlisted[a.Name] })
 }
 
 // Route offers an action over HTTP. The action's arguments are the path's parameters, the query's

@@ -26,9 +26,13 @@ const (
 
 func newCatalog(b *base, authn *callers.Resolver, all part, servers server.Set) *action.Catalog {
 	observers := slices.Concat(b.rowSecurity.Observers(), b.code.Observers(), all.observers)
+	unlisted := map[string]bool{}
+	for _, name := range all.unlisted {
+		unlisted[name] = true
+	}
 	catalog := &action.Catalog{
 		Name:         b.Settings.Name.Value,
-		Main:         &action.Server{Instructions: b.Settings.MCP.Instructions.Value, Identify: authn.Identify, Unlisted: all.unlisted},
+		Main:         &action.Server{Instructions: b.Settings.MCP.Instructions.Value, Identify: authn.Identify, Unlisted: unlisted},
 		Routes:       slices.Concat(all.ownRoutes, all.routes),
 		ClosedRoutes: all.closedRoutes,
 		Actions:      all.actions,

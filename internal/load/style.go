@@ -54,7 +54,7 @@ func checkPortable(b *base, catalog *action.Catalog) {
 	for _, server := range append([]*action.Server{catalog.Main}, catalog.Named...) {
 		name := cmp.Or(server.Name, catalog.Name)
 		for _, tool := range server.Tools {
-			if length := len(name) + len(tool.Name); length > portableNameLength && !slices.Contains(server.Unlisted, tool.Name) {
+			if length := len(name) + len(tool.Name); length > portableNameLength && !server.Unlisted[tool.Name] {
 				b.findings.Warnf(cmp.Or(tool.Pos, b.Settings.File.Start()), codeLongName,
 					"the tool %s and its server %q have names of %d characters together, and some clients take only %d",
 					tool.Name, name, length, portableNameLength).Hintf("shorten either; a model's tools take mcp.toolPrefix")
