@@ -115,9 +115,10 @@ func (d dialect) Extreme(function string, expression db.SQL, column *db.Column) 
 
 func (d dialect) In(expression db.SQL, of value.Type, items value.List) db.SQL {
 	item := d.Comparable(db.Raw("value"), of)
-	if of.Kind == value.KindBytes {
+	switch of.Kind {
+	case value.KindBytes:
 		item = db.Raw("unhex(value)")
-	} else if of.Kind == value.KindDecimal { // one that no float holds is text, and must keep its digits
+	case value.KindDecimal: // one that no float holds is text, and must keep its digits
 		item = db.Format("iif(typeof(value) = 'text', value, ?)", item)
 	}
 	list := make(value.List, len(items))
