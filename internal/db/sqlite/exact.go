@@ -14,8 +14,8 @@ import (
 const (
 	// averagePlaces is how many decimal places an average has at most.
 	averagePlaces = 16
-	// sureDigits is how many decimal digits a float always preserves, and maxUnits is the first number with more.
-	sureDigits, maxUnits = 15, 1e15
+	// maxUnits is the first number with more than storage.SureDigits digits.
+	maxUnits = 1e15
 	// enoughDigits is a precision that holds any float exactly enough to divide it.
 	enoughDigits = 400
 )
@@ -51,7 +51,7 @@ func exactOf(v value.Value) (d value.Decimal, isNumber bool) {
 	return value.AsDecimal(v)
 }
 
-var quotients, remainders = apd.BaseContext.WithPrecision(sureDigits), apd.BaseContext.WithPrecision(enoughDigits)
+var quotients, remainders = apd.BaseContext.WithPrecision(storage.SureDigits), apd.BaseContext.WithPrecision(enoughDigits)
 
 // calculate is tranquil_calculate(a, operator, b): exact arithmetic on decimals. It returns null if an operand is not a
 // number and, as SQLite does, on division by zero.
@@ -85,7 +85,7 @@ func readExact(into *apd.Decimal, v sqlite3.Value) (isNumber bool) {
 		into.SetInt64(v.Int64())
 		return true
 	case sqlite3.FLOAT:
-		for f, of := v.Float(), (value.Type{HasScale: true}); of.Scale <= sureDigits; of.Scale++ {
+		for f, of := v.Float(), (value.Type{HasScale: true}); of.Scale <= storage.SureDigits; of.Scale++ {
 			if units, isPlain := inUnits(f, &of); isPlain {
 				into.SetFinite(units, -int32(of.Scale))
 				return true
@@ -146,7 +146,7 @@ func readTerm(term *apd.Decimal, args []sqlite3.Value) (isNumber bool) {
 func inUnits(f float64, of *value.Type) (units int64, isPlain bool) {
 	perOne := math.Pow10(of.Scale)
 	scaled := math.Round(f * perOne)
-	return int64(scaled), of.HasScale && of.Scale <= sureDigits && math.Abs(scaled) < maxUnits && scaled/perOne == f
+	return int64(scaled), of.HasScale && of.Scale <= storage.SureDigits && math.Abs(scaled) < maxUnits && scaled/perOne == f
 }
 
 func (s *sum) Value(ctx sqlite3.Context) {
@@ -169,7 +169,8 @@ func (a *average) Value(ctx sqlite3.Context) {
 
 // resultExact returns a number if that can be read back exactly, and text otherwise.
 func resultExact(ctx sqlite3.Context, exact *apd.Decimal) {
-	if units := exact.Coeff.Int64(); exact.Coeff.IsInt64() && units < maxUnits && -sureDigits <= exact.Exponent && exact.Exponent <= 0 {
+	units := exact.Coeff.Int64()
+	if exact.Coeff.IsInt64() && units < maxUnits && -storage.SureDigits <= exact.Exponent && exact.Exponent <= 0 {
 		if exact.Negative {
 			units = -units
 		}

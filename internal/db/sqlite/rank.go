@@ -8,6 +8,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/tranquil/tranquil/internal/db/sqlite/storage"
 	"github.com/tranquil/tranquil/internal/fault"
 	"github.com/tranquil/tranquil/internal/value"
 )
@@ -84,6 +85,7 @@ func (c *conn) asNumber(ctx sqlite3.Context, args ...sqlite3.Value) {
 		result(ctx, held)
 	} else {
 		c.fail(ctx, fault.New(fault.TooLarge,
-			"A decimal has more than the %d significant digits that SQLite can keep in %s. Round it first.", sureDigits, args[1].Text()))
+			"A decimal has more than the %d significant digits that SQLite can keep in %s. Round it first.",
+			storage.SureDigits, args[1].Text()))
 	}
 }

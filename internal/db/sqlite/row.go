@@ -174,7 +174,6 @@ func padPlaces(dst []byte, places, scale int) []byte {
 // appendDecimal formats the finite float in which SQLite stores a decimal. It rounds away floating-point error and
 // digits beyond the scale, as other databases do when they store the value.
 func appendDecimal(dst []byte, f float64, of *value.Type) []byte {
-	const reliableDigits = 15
 	if f == 0 {
 		return appendWhole(dst, 0, of.Scale)
 	}
@@ -183,11 +182,11 @@ func appendDecimal(dst []byte, f float64, of *value.Type) []byte {
 	switch {
 	case of.HasScale && len(fraction) <= of.Scale:
 		return padPlaces(shortest, len(fraction), of.Scale)
-	case !of.HasScale && len(whole)+len(fraction) <= reliableDigits:
+	case !of.HasScale && len(whole)+len(fraction) <= storage.SureDigits:
 		return shortest
 	}
 	d, _ := value.AsDecimal(value.Float(f))
-	if of.HasScale && len(whole)+of.Scale >= reliableDigits {
+	if of.HasScale && len(whole)+of.Scale >= storage.SureDigits {
 		d, _ = value.ParseDecimal(string(shortest[len(dst):]))
 	}
 	if of.HasScale {

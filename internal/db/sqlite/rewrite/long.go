@@ -3,6 +3,7 @@ package rewrite
 import (
 	"slices"
 
+	"github.com/tranquil/tranquil/internal/db/sqlite/storage"
 	"github.com/tranquil/tranquil/internal/sql/lex"
 	"github.com/tranquil/tranquil/internal/value"
 )
@@ -11,9 +12,8 @@ import (
 // ranks, which are texts that sort as they do.
 
 func hasManyDigits(v value.Value) bool {
-	const sureDigits = 15
 	d, isDecimal := v.(value.Decimal)
-	return isDecimal && d.Exact().NumDigits() > sureDigits
+	return isDecimal && d.Exact().NumDigits() > storage.SureDigits
 }
 
 // mayBeLong reports whether a column or a calculation can give a long decimal.

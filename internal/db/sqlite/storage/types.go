@@ -16,6 +16,9 @@ import (
 // MaxScale is the largest declared scale that is honoured. A larger one is ignored.
 const MaxScale = 38
 
+// SureDigits is how many decimal digits a float always preserves.
+const SureDigits = 15
+
 var kindsByName = map[string]value.Kind{
 	"BOOL": value.KindBool, "BOOLEAN": value.KindBool,
 	"SERIAL": value.KindInt, "BIGSERIAL": value.KindInt,
