@@ -38,6 +38,9 @@ type StoreDialect interface {
 	// UpdateReturning changes the selected rows, and hands each one over. set assigns none of the selected columns.
 	UpdateReturning(ctx context.Context, tx Tx, rows Selection, set SQL, each func(Row) error) error
 
+	// IdleClients is the condition for the used rows of tranquil_clients that have no connection. Finding them all must take
+	// linear time.
+	IdleClients() SQL
 	// IncrementRate adds one to a caller's count in tranquil_rates, or starts a new window if the last one
 	// is over. It hands over the row's calls and ends_at. Concurrent increments neither fail nor get lost.
 	IncrementRate(ctx context.Context, engine Engine, increment RateIncrement, each func(Row) error) error
@@ -46,6 +49,9 @@ type StoreDialect interface {
 	// over each row as it is afterwards.
 	ClaimMessages(ctx context.Context, tx Tx, claim MessageClaim, columns string, each func(Row) error) error
 }
+
+// Unconnected is the condition for the rows of tranquil_clients that no row of tranquil_connections names.
+const Unconnected = "NOT EXISTS (SELECT 1 FROM tranquil_connections c WHERE c.client_id = tranquil_clients.id)"
 
 // NewRow is a row to insert, with one value for each column.
 type NewRow struct {

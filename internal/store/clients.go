@@ -30,7 +30,7 @@ func (c Client) row(used int) db.NewRow {
 // ClientInsert registers a client. Of those that no person has signed in with yet, it keeps only the newest.
 func (s *Store) ClientInsert(ctx context.Context, c Client, keptUnused int) error {
 	// This is apart from the insert, so that clients which register together do not fail each other's transactions.
-	if err := s.trimClients(ctx, db.Raw("used = 0"), db.Raw("used = 0"), keptUnused-1); err != nil {
+	if err := s.trimClients(ctx, db.Raw("used = 0"), keptUnused-1); err != nil {
 		return err
 	}
 	_, err := s.write(ctx, s.dialect.InsertIfAbsent(c.row(0)))
@@ -39,16 +39,12 @@ func (s *Store) ClientInsert(ctx context.Context, c Client, keptUnused int) erro
 
 // ClientsTrimIdle keeps only the newest of the used clients that have no connection.
 func (s *Store) ClientsTrimIdle(ctx context.Context, kept int) error {
-	const unconnected = "NOT EXISTS (SELECT 1 FROM tranquil_connections c WHERE c.client_id = tranquil_clients.id)"
-	// The subquery reads two indexes, both in the order of ids. The index on used, which + 0 rules out, would lead to random reads.
-	const found = "id IN (SELECT id FROM tranquil_clients WHERE " + unconnected + ") AND used + 0 = 1"
-	return s.trimClients(ctx, db.Raw("used = 1 AND "+unconnected), db.Raw(found), kept)
+	return s.trimClients(ctx, s.dialect.IdleClients(), kept)
 }
 
-// trimClients keeps, of the clients that meet a condition, at most the given number: those that expire last. found is the same
-// condition, in the form that is best for reading them all.
-func (s *Store) trimClients(ctx context.Context, among, found db.SQL, kept int) error {
-	query := db.Format("SELECT expires_at FROM tranquil_clients WHERE ? ORDER BY expires_at DESC LIMIT 1 OFFSET ?", found, integer(kept))
+// trimClients keeps, of the clients that meet a condition, at most the given number: those that expire last.
+func (s *Store) trimClients(ctx context.Context, among db.SQL, kept int) error {
+	query := db.Format("SELECT expires_at FROM tranquil_clients WHERE ? ORDER BY expires_at DESC LIMIT 1 OFFSET ?", among, integer(kept))
 	cutoff, err := first(ctx, s.engine, query, func(row db.Row) *time.Time { return new(timeAt(row, 0)) })
 	if cutoff == nil {
 		return err

@@ -62,6 +62,8 @@ func changeSelected(ctx context.Context, tx db.Tx, rows db.Selection, change db.
 }
 
 // IncrementRate assigns calls first, since an assignment sees those before it.
+func (storeDialect) IdleClients() db.SQL { return db.Raw("used = 1 AND " + db.Unconnected) }
+
 func (storeDialect) IncrementRate(ctx context.Context, engine db.Engine, increment db.RateIncrement, each func(db.Row) error) error {
 	server, caller := bindText(increment.Server), bindText(increment.Caller)
 	now, end := db.Millis(increment.Now), db.Millis(increment.Now.Add(increment.Window))

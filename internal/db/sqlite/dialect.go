@@ -259,7 +259,7 @@ func (dialect) LastSerial() db.SQL { return db.SQL{} }
 func (dialect) SerialKey() string  { return "INTEGER PRIMARY KEY AUTOINCREMENT" }
 func (dialect) HasOneWriter() bool { return true }
 
-var storeDialect = &storesql.Dialect{SerialKey: dialect{}.SerialKey()}
+var storeDialect = &storesql.Dialect{SerialKey: dialect{}.SerialKey(), LacksHashJoins: true}
 
 func (dialect) Store() db.StoreDialect { return storeDialect }
 

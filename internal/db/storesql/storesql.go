@@ -20,6 +20,16 @@ type Dialect struct {
 	SkipLocked string
 	// LockMigrations is a statement that waits for any other migration. It is empty if there is only one writer at a time.
 	LockMigrations db.SQL
+	// LacksHashJoins says that the engine joins only by probing an index, which is quick only in the order of that index.
+	LacksHashJoins bool
+}
+
+// IdleClients implements db.StoreDialect.
+func (d *Dialect) IdleClients() db.SQL {
+	if d.LacksHashJoins { // the subquery reads two indexes in the order of ids, and + 0 rules out the index on used
+		return db.Raw("used + 0 = 1 AND id IN (SELECT id FROM tranquil_clients WHERE " + db.Unconnected + ")")
+	}
+	return db.Raw("used = 1 AND " + db.Unconnected)
 }
 
 // Migrations implements db.StoreDialect.
