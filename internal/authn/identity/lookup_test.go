@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -88,6 +89,12 @@ func TestAnAnonymousUserGetsInOnlyIfAccountExpectsThem(t *testing.T) {
 	}
 	_, err := a.AcceptSignIn(t.Context(), UnverifiedClaims(guest), caller.Credentials{})
 	expect.Contains(t, fmt.Sprint(err), errAnonymous.Message)
+	// The commands and the suites make their user with no token.
+	made := UserOf(a.env.Settings, Claims{Subject: "u1", Extra: value.Object{{Name: anonymousClaim, Value: value.Bool(true)}}})
+	_, err = a.Accept(t.Context(), made, caller.ViaMCP)
+	expect.Contains(t, fmt.Sprint(err), errAnonymous.Message)
+	suite := load(t, Env{Authenticate: func(context.Context, string) (*caller.User, error) { return made, nil }}, withSecret, nil)
+	suite.refuses("any", errAnonymous)
 
 	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
 		d.Script("CREATE TABLE users (id TEXT, is_anonymous BOOLEAN); INSERT INTO users VALUES ('u1', TRUE)")

@@ -119,9 +119,7 @@ func (v *Verifier) userOf(ctx context.Context, token, resource string) (*caller.
 		}
 	}
 	if v.jwt != nil {
-		if user, err := v.jwt.verify(ctx, token, resource, v.now()); err == nil && v.refusesAsAnonymous(user) {
-			return nil, errAnonymous
-		} else if !errors.Is(err, errNotJWT) {
+		if user, err := v.jwt.verify(ctx, token, resource, v.now()); !errors.Is(err, errNotJWT) {
 			return user, err
 		}
 	}
@@ -142,6 +140,10 @@ func (v *Verifier) authenticate(ctx context.Context, token string) (user *caller
 
 // admit applies the checks that every user must pass, however they were recognised.
 func (v *Verifier) admit(ctx context.Context, user *caller.User, credentials caller.Credentials) (*caller.Caller, error) {
+	// Only a token's claims have exp. Those from lookup are the app's own word.
+	if v.refusesAsAnonymous(user) && user.Claims.Get("exp") != nil {
+		return nil, errAnonymous
+	}
 	checked, err := v.checkUser(ctx, user)
 	if err != nil {
 		return nil, err
