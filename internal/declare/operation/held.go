@@ -66,6 +66,13 @@ func loadHeld(request *store.Request) (*heldRequest, error) {
 	}, err
 }
 
+// restsOnOldClaims reports whether the requester is known only by the claims that they came with. A session's roles can be read
+// again, and so can the claims of a client's connection.
+func (held *heldRequest) restsOnOldClaims() bool {
+	who := held.requester
+	return who.User != nil && (who.SignIn == nil || who.SignIn.Connection == "")
+}
+
 var (
 	errNoSuchReview = fault.New(fault.NotFound, "No request with that invocation_id is up for review.")
 	errOwnRequest   = &fault.Error{Code: fault.Forbidden, Message: "You may not review your own request.", Missing: "another reviewer"}

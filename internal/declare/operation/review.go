@@ -1,10 +1,12 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/authz/rowsecurity"
@@ -22,6 +24,8 @@ const maxReasonLength = 1000
 var (
 	errReviewed = fault.New(fault.Conflict, "The request has already been reviewed.")
 	errChanged  = fault.New(fault.ToolChanged, "The operation has changed since the request was made. Reject it, and have it made again.")
+	errLapsed   = fault.New(fault.Conflict,
+		"The request is older than operations.maxWait, so its user's roles may have changed. Reject it, and have it made again.")
 )
 
 func (s *Set) addReviewActions() {
@@ -99,6 +103,9 @@ func (s *Set) resume(ctx context.Context, held *heldRequest) (*Operation, *calle
 	op := s.Find(held.Operation)
 	if op == nil || op.version != held.version {
 		return nil, nil, errChanged
+	}
+	if held.restsOnOldClaims() && time.Since(held.CreatedAt) > cmp.Or(s.env.Settings.MaxWait, defaultMaxWait) {
+		return nil, nil, errLapsed
 	}
 	who, err := s.env.Resume(db.AsConnection(ctx), held.requester, op.ID)
 	if err == nil {

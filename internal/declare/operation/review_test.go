@@ -77,6 +77,25 @@ func TestRejection(t *testing.T) {
 	})
 }
 
+func TestOldClaimsApproveNothing(t *testing.T) {
+	eachShop(t, shopFiles, func(t *testing.T, s *shop) {
+		ageByDays := func(days int) {
+			s.Script(fmt.Sprintf("UPDATE tranquil_requests SET created_at = created_at - %d", days*24*3600*1000))
+		}
+		old := s.pending(s.ann, asking("old", 11, "500"))
+		ageByDays(2)
+		recent := s.pending(s.ann, asking("recent", 11, "500"))
+		ageByDays(6)
+		for _, verb := range []string{"/preview", "/approve"} {
+			expect.Contains(t, send(t, s.rex, 409, old+verb, ""), "operations.maxWait")
+		}
+		s.expectRefunds("0")
+		send(t, s.rex, 200, old+"/reject", "")
+		send(t, s.rex, 200, recent+"/approve", "")
+		s.expectRefunds("1")
+	})
+}
+
 func TestWhoMayReview(t *testing.T) {
 	eachShop(t, shopFiles, func(t *testing.T, s *shop) {
 		inTenant := func(subject, tenant string) apptest.Client {

@@ -26,12 +26,14 @@ import (
 
 const (
 	defaultRetention = 30 * 24 * time.Hour
+	defaultMaxWait   = 7 * 24 * time.Hour
 	sweepInterval    = time.Hour
 )
 
 // Settings is `operations:` in the app's settings.
 type Settings struct {
 	Retention time.Duration `yaml:"retention" doc:"How long a request key and its answer are kept. The default is 30d."`
+	MaxWait   time.Duration `yaml:"maxWait" doc:"How long a request can be approved on the claims of its user's token. The default is 7d."`
 }
 
 // Kept is how long a key and its answer are kept.
