@@ -42,6 +42,51 @@ func TestTheServerFollowsTheSchema(t *testing.T) {
 	})
 }
 
+func TestACallNoticesAChangeBeforeTheServerDoes(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		if expect.Must(d.Engine.Schema(t.Context())).Stamp == "" {
+			t.Skip("the engine cannot tell cheaply that its schema has changed")
+		}
+		d.Script(notesScript + "; INSERT INTO news VALUES (1, 'a'), (2, 'b'), (3, 'c')")
+		s := apptest.Serve(t, d, notes.With(apptest.Files{
+			"models/recent.yml": "{table: recent, permissions: {list: IsAny, read: IsAny}, mcp: {methods: [list]}}",
+			"models/news.yml":   "{table: news, permissions: {list: IsAny, read: IsAny, delete: IsAny}, mcp: {methods: [list, delete]}}",
+		}))
+		ann := s.User("ann")
+		expectOutdated := func(tool, arguments string) {
+			t.Helper()
+			expect.Contains(t, ann.Refused(fault.Unavailable, tool, arguments), "has just changed")
+		}
+
+		// A change that concerns no call costs none its answer.
+		d.Script("CREATE TABLE other (id {key}, parent INTEGER REFERENCES other (id)); ALTER TABLE news ADD seen INTEGER")
+		ann.Call("news_delete", `{"id": 3}`)
+		expect.Equal(t, d.Text("SELECT count(*) FROM news"), "2")
+
+		d.Script("ALTER TABLE notes ADD about INTEGER REFERENCES news (id) ON DELETE CASCADE; UPDATE notes SET about = 1")
+		for range 2 {
+			expectOutdated("news_delete", `{"id": 1}`)
+			ann.Call("news_list", "{}")
+		}
+		d.Script("ALTER TABLE notes DROP COLUMN about")
+		migrate(t, d, s, "UPDATE news SET seen = 1")
+		ann.Call("news_delete", `{"id": 1}`)
+
+		d.Script(d.Except("CREATE TRIGGER t AFTER DELETE ON news BEGIN DELETE FROM notes; END", "postgres",
+			`CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN DELETE FROM notes; RETURN OLD; END $$;
+			CREATE TRIGGER t AFTER DELETE ON news FOR EACH ROW EXECUTE FUNCTION f()`))
+		expectOutdated("news_delete", `{"id": 2}`)
+		expect.Equal(t, d.Text("SELECT body FROM notes"), "SECRET")
+
+		if d.Name == "sqlite" {
+			ann.Call("recent_list", "{}")
+			d.Script("DROP VIEW recent; CREATE VIEW recent AS SELECT id, body FROM notes")
+			expectOutdated("recent_list", "{}")
+			ann.Expect("bodies", "{}", noRows)
+		}
+	})
+}
+
 func TestANewEnumValueIsAccepted(t *testing.T) {
 	d := dbtest.New(t, "postgres")
 	d.Script("CREATE TYPE mood AS ENUM ('sad'); CREATE TABLE days (id {key}, mood mood)")

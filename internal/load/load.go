@@ -95,12 +95,14 @@ func Compile(ctx context.Context, env Env, findings *lint.Findings) (*Result, er
 	checkRowSecurity(b, authz)
 	finishCatalog(b, catalog)
 
-	return &Result{
+	loaded := &Result{
 		Settings: b.Settings, Schema: b.schema, Catalog: catalog, Documents: all.documents, Findings: findings.List(),
 		Models: authz.models, Guard: authz.guard, Access: authz.access, Callers: authn, Sessions: authn.Sessions,
 		Dialect: b.Engine.Dialect(), Operations: operations, Admin: adminAPI, SignIns: signIns, Tables: all.tables, Workers: all.workers,
 		folders: b.folders, policies: authz.policies, stopped: b.stopped, RowSecurity: b.rowSecurity, Desk: b.desk,
-	}, nil
+	}
+	b.stopped.watcher.start(loaded, env.Engine)
+	return loaded, nil
 }
 
 // base is what every stage may use. No stage assigns to it.

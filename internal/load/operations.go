@@ -38,7 +38,7 @@ func compileOperations(ctx context.Context, b *base, authz *rules, authn *caller
 	set = operation.Load(ctx, files, operation.Env{
 		Settings: b.Settings.Operations, Database: authz.database, Security: authz.security, Domains: b.domains, Access: authz.access,
 		Keys: b.keys, Integrations: integrations, Transport: b.Transport, Log: b.Log, Bodies: b.code.Bodies(ctx), Resume: resume,
-		Desk: b.desk, PublicURL: b.Settings.PublicURL.Value,
+		Desk: b.desk, PublicURL: b.Settings.PublicURL.Value, WatchSchema: b.stopped.watcher.over,
 	}, b.findings)
 	b.code.Fit(set.All)
 	authn.Sessions.TrackRequests()

@@ -22,6 +22,7 @@ var errStopped = fault.New(fault.Unavailable, "This is stopped, since the databa
 
 // stopList holds the actions that a change of the schema has made unsafe. It is the only state of a load that changes.
 type stopList struct {
+	watcher watcher
 	actions atomic.Pointer[map[*action.Action]bool]
 	// broken holds those that StopBroken or StopEvading stopped, which stay on the list.
 	broken map[*action.Action]bool
@@ -34,7 +35,7 @@ func (l *stopList) wrap(a *action.Action) *action.Action {
 		if l.has(a) {
 			return action.Outcome{}, errStopped
 		}
-		return run(ctx, call, dst)
+		return run(l.watcher.over(ctx, a), call, dst)
 	}
 	return a
 }
@@ -51,23 +52,48 @@ func (r *Result) IsDegraded() bool {
 		slices.ContainsFunc(r.Findings, func(f lint.Finding) bool { return f.Severity == lint.Error })
 }
 
-// StopOutdated is for a catalog that keeps serving after a failed reload. It stops each action that uses a table whose
-// columns, views, triggers or references have changed, since what lint proved about the action may not hold any more.
+// StopOutdated is for a catalog that keeps serving after a failed reload. It stops each action that the schema has outdated.
 func (r *Result) StopOutdated(ctx context.Context, engine db.Engine, log *slog.Logger) error {
-	if r.Guard == nil && r.RowSecurity == nil {
+	if !r.isGuarded() {
 		return nil
 	}
-	schema, err := engine.Schema(ctx)
+	s, err := r.survey(ctx, engine)
 	if err != nil {
 		return fmt.Errorf("reading the database's schema: %w", Cause(err))
 	}
-	bypassed, err := r.RowSecurity.Bypassed(ctx, engine, r.Schema)
-	if err != nil {
-		return fmt.Errorf("reading the database's row security: %w", Cause(err))
-	}
-	before, after := shadow.NewReach(r.Schema, engine.Dialect()), shadow.NewReach(schema, engine.Dialect())
 	stopped := map[*action.Action]bool{}
 	maps.Copy(stopped, r.stopped.broken)
+	for _, a := range r.Catalog.Actions {
+		if changed := s.outdated[a]; changed != nil && !stopped[a] {
+			stopped[a] = true
+			log.ErrorContext(ctx, "stopped until a reload succeeds", "action", a.Name, "changed", changed.Name)
+		}
+	}
+	r.stopped.actions.Store(&stopped)
+	return nil
+}
+
+func (r *Result) isGuarded() bool { return r.Guard != nil || r.RowSecurity != nil }
+
+// survey is how a load fits the schema that has some stamp.
+type survey struct {
+	stamp string
+	// outdated holds each action that uses a table whose columns, views, triggers or references have changed, with that table.
+	// What lint proved about such an action may not hold any more.
+	outdated map[*action.Action]*db.Table
+}
+
+func (r *Result) survey(ctx context.Context, engine db.Engine) (*survey, error) {
+	schema, err := engine.Schema(ctx)
+	if err != nil {
+		return nil, err
+	}
+	bypassed, err := r.RowSecurity.Bypassed(ctx, engine, r.Schema)
+	if err != nil {
+		return nil, err
+	}
+	before, after := shadow.NewReach(r.Schema, engine.Dialect()), shadow.NewReach(schema, engine.Dialect())
+	s := &survey{stamp: schema.Stamp, outdated: map[*action.Action]*db.Table{}}
 	for _, old := range r.Schema.Tables {
 		table := schema.Table(old.TableName)
 		readsDiffer := hasShrunk(old, table) || slices.Contains(bypassed, old.TableName) ||
@@ -75,14 +101,12 @@ func (r *Result) StopOutdated(ctx context.Context, engine db.Engine, log *slog.L
 		writesDiffer := readsDiffer || writeFingerprint(before, old) != writeFingerprint(after, table)
 		for _, a := range r.Catalog.Actions {
 			writesIt := writesDiffer && !a.ReadOnly && touches(a, a.Facts.Writes, old)
-			if !stopped[a] && (writesIt || readsDiffer && touches(a, slices.Concat(a.Facts.Reads, a.Facts.Follows), old)) {
-				stopped[a] = true
-				log.ErrorContext(ctx, "stopped until a reload succeeds", "action", a.Name, "changed", old.Name)
+			if s.outdated[a] == nil && (writesIt || readsDiffer && touches(a, slices.Concat(a.Facts.Reads, a.Facts.Follows), old)) {
+				s.outdated[a] = old
 			}
 		}
 	}
-	r.stopped.actions.Store(&stopped)
-	return nil
+	return s, nil
 }
 
 // touches reports whether an action may use a table. A view is searched for by name in the action's source, since

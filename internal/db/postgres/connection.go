@@ -102,6 +102,11 @@ func (e *engine) afterConnect(ctx context.Context, conn *pgx.Conn) (err error) {
 			return err
 		}
 	}
+	if !c.pooled {
+		if _, err := c.Prepare(ctx, stampName, stampQuery, nil); err != nil {
+			return err
+		}
+	}
 	if c.searchPath != "" {
 		c.settings = append(c.settings, "SET LOCAL search_path = "+c.searchPath)
 	}

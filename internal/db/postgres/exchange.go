@@ -12,6 +12,8 @@ type exchange struct {
 	*pgconn.Pipeline
 	// pending counts the replies that come before the request's own.
 	pending int
+	// stamp, if set, takes the first row among those.
+	stamp *string
 }
 
 func (c *connection) start(ctx context.Context, before []string) exchange {
@@ -38,6 +40,9 @@ func (x *exchange) send(after []string) error {
 		var reply any
 		reply, err = x.GetResults()
 		if rows, hasRows := reply.(*pgconn.ResultReader); hasRows && err == nil {
+			if x.stamp != nil && rows.NextRow() {
+				*x.stamp, x.stamp = string(rows.Values()[0]), nil
+			}
 			_, err = rows.Close()
 		}
 	}

@@ -23,10 +23,14 @@ import (
 // switch to the wanted identity. The switch comes before any savepoint, so undoing a failed query does not undo it. A caller's
 // identity is set anew for each statement, since a function or a trigger of the last one may have changed it.
 func (t *transaction) start(ctx context.Context, before ...string) exchange {
-	if !t.conn.inTransaction() {
+	begins := !t.conn.inTransaction()
+	if begins {
 		t.applied = nil
 	}
 	x := t.conn.start(ctx, t.beginCommands())
+	if begins && t.stamp != "" {
+		x.askStamp(t.conn, &t.stamp)
+	}
 	if t.wanted != nil || t.applied != nil {
 		x.switchIdentity(t.applied, t.wanted)
 		t.applied, t.hadCaller = t.wanted, true

@@ -103,7 +103,11 @@ func (c *connection) readSchema(ctx context.Context, chosen string) (*db.Schema,
 	}
 	schema := db.NewSchema(cmp.Or(chosen, database.Default), tables)
 	schema.Functions, schema.Routines, schema.Superuser = database.Functions, database.Routines, database.Superuser
-	schema.StandIn, schema.Casts = database.StandIn, database.Casts
+	stamp, err := c.lookUp(ctx, stampQuery)
+	if err != nil {
+		return nil, err
+	}
+	schema.StandIn, schema.Casts, schema.Stamp = database.StandIn, database.Casts, string(stamp[0][0])
 	for _, table := range tables {
 		if table.Kind == db.Partition {
 			passOrdersUp(schema, table)

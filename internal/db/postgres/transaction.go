@@ -66,6 +66,8 @@ type transaction struct {
 	writer *db.Identity
 	// hadCaller says that some statement has run under an identity.
 	hadCaller bool
+	// stamp is that of the schema, as far as is known. Unless it is empty, it is read anew as the transaction begins.
+	stamp string
 }
 
 // request is one call of Query or Exec.

@@ -1,8 +1,13 @@
 package sqlite
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/db/sqlite/storage"
 	"github.com/tranquil/tranquil/internal/sql/lex"
 )
@@ -15,6 +20,8 @@ const (
 // catalog caches sqlite_schema for one version of the schema.
 type catalog struct {
 	version int64
+	// stamp is a digest of the definitions, apart from those of SQLite's and Tranquil's own tables.
+	stamp string
 	// tablesByPage names the table to which the root page of a table or an index belongs.
 	tablesByPage map[int]string
 	// relations and triggers are keyed by folded names.
@@ -57,12 +64,17 @@ func (c *conn) LoadCatalog() error {
 		relations: map[string]object{}, triggers: map[string]object{}, indexes: map[string]object{},
 		columns: map[string][]*storage.Column{}, units: map[*storage.Column]settledUnit{},
 	}
+	digest := sha256.New()
 	err = c.scan("SELECT type, name, tbl_name, sql, rootpage FROM main.sqlite_schema", func(row *sqlite3.Stmt) {
 		loaded.add(object{row.ColumnText(0), row.ColumnText(1), row.ColumnText(2), row.ColumnText(3)}, row.ColumnInt(4))
+		if table := row.ColumnText(2); !strings.HasPrefix(table, "sqlite_") && !strings.HasPrefix(table, db.OwnPrefix) {
+			digest.Write(row.ColumnRawText(3))
+		}
 	})
 	if err != nil {
 		return err
 	}
+	loaded.stamp = hex.EncodeToString(digest.Sum(nil))
 	c.catalog, c.samples = loaded, samples{}
 	c.statements.Purge() // they were rewritten for the types of another schema
 	if err = c.chooseQuirks(); err != nil {

@@ -69,15 +69,21 @@ func newConn(raw *sqlite3.Conn, pragmas string) (*conn, error) {
 		raw.Exec(pageCache+pragmas), raw.SetAuthorizer(c.authorize))
 }
 
-// control runs one of this package's constant statements.
-func (c *conn) control(text string) error {
-	prepared := c.controls[text]
-	if prepared == nil {
-		var err error
-		if prepared, _, err = c.raw.Prepare(text); err != nil {
-			return err
+// constant prepares one of this package's constant statements, once.
+func (c *conn) constant(text string) (prepared *sqlite3.Stmt, err error) {
+	if prepared = c.controls[text]; prepared == nil {
+		if prepared, _, err = c.raw.Prepare(text); err == nil {
+			c.controls[text] = prepared
 		}
-		c.controls[text] = prepared
+	}
+	return prepared, err
+}
+
+// control runs a constant statement.
+func (c *conn) control(text string) error {
+	prepared, err := c.constant(text)
+	if err != nil {
+		return err
 	}
 	return prepared.Exec()
 }

@@ -43,19 +43,27 @@ func Open(ctx context.Context, options db.Options) (db.Engine, error) {
 }
 
 func (e *engine) Query(ctx context.Context, statement db.SQL, each func(db.Row) error) error {
-	return e.readers.use(ctx, func(c *conn) error { return c.query(statement, each) })
+	return db.Watched(ctx, func(stamp string) error {
+		return e.readers.use(ctx, func(c *conn) error {
+			return c.onStamp(stamp, func() error { return c.query(statement, each) })
+		})
+	})
 }
 
 func (e *engine) Read(ctx context.Context, fn func(db.Reader) error) error {
-	return e.readers.use(ctx, func(c *conn) error {
-		return c.transact("BEGIN", func(t *tx) error { return fn(readOnlyTx{t}) })
-	})
+	return e.readers.transact(ctx, "BEGIN", func(t *tx) error { return fn(readOnlyTx{t}) })
 }
 
 // Write takes the file's write lock first, so it never meets a serialization failure.
 func (e *engine) Write(ctx context.Context, fn func(db.Tx) error) error {
-	return e.writers.use(ctx, func(c *conn) error {
-		return c.transact("BEGIN IMMEDIATE", func(t *tx) error { return fn(t) })
+	return e.writers.transact(ctx, "BEGIN IMMEDIATE", func(t *tx) error { return fn(t) })
+}
+
+func (p *pool) transact(ctx context.Context, begin string, fn func(*tx) error) error {
+	return db.Watched(ctx, func(stamp string) error {
+		return p.use(ctx, func(c *conn) error {
+			return c.transact(begin, func(t *tx) error { return c.onStamp(stamp, func() error { return fn(t) }) })
+		})
 	})
 }
 

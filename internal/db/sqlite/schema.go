@@ -3,8 +3,6 @@ package sqlite
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"maps"
 	"slices"
@@ -40,15 +38,14 @@ func (e *engine) Schema(ctx context.Context) (schema *db.Schema, err error) {
 	return schema, err
 }
 
-func (e *engine) SchemaVersion(ctx context.Context) (string, error) {
-	sum := sha256.New()
-	err := e.readers.use(ctx, func(c *conn) error {
+func (e *engine) SchemaVersion(ctx context.Context) (version string, err error) {
+	err = e.readers.use(ctx, func(c *conn) error {
 		return c.inspect(func() error {
-			const definitions = "SELECT sql FROM main.sqlite_schema WHERE tbl_name NOT GLOB 'sqlite_*' AND tbl_name NOT GLOB 'tranquil_*'"
-			return c.fault(c.scan(definitions, func(row *sqlite3.Stmt) { sum.Write(row.ColumnRawText(0)) }), "")
+			version = c.catalog.stamp
+			return nil
 		})
 	})
-	return hex.EncodeToString(sum.Sum(nil)), err
+	return version, err
 }
 
 func (r schemaReader) read() (*db.Schema, error) {
@@ -91,7 +88,9 @@ func (r schemaReader) read() (*db.Schema, error) {
 			r.readTextIndexes(table)
 		}
 	}
-	return db.NewSchema(mainSchema, tables), nil
+	schema := db.NewSchema(mainSchema, tables)
+	schema.Stamp = r.catalog.stamp
+	return schema, nil
 }
 
 func (r schemaReader) pragma(name, argument string, each func(*sqlite3.Stmt)) error {

@@ -159,7 +159,7 @@ func (s *Set) approve(ctx context.Context, call *action.Call) (value.Object, err
 	}
 	var done outcome
 	held.Review = store.ReviewApproved
-	ctx = rowsecurity.As(ctx, who)
+	ctx = rowsecurity.As(s.env.WatchSchema(ctx, op.Tool), who)
 	err = s.engine.Write(ctx, func(tx db.Tx) error {
 		if err := s.tables.RequestDeletePending(ctx, tx, held.InvocationID); err != nil {
 			return err
@@ -240,7 +240,7 @@ func (s *Set) previewReview(ctx context.Context, call *action.Call) (value.Objec
 	if err != nil {
 		return nil, err
 	}
-	preview, err := op.preview(ctx, who, held.params, call.Caller)
+	preview, err := op.preview(s.env.WatchSchema(ctx, op.Tool), who, held.params, call.Caller)
 	if refusal, refused := errors.AsType[*Refusal](err); refused {
 		return refusal.receipt(), nil
 	}

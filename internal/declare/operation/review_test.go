@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/tranquil/tranquil/internal/app/apptest"
+	"github.com/tranquil/tranquil/internal/db/dbtest"
 	"github.com/tranquil/tranquil/internal/expect"
 	"github.com/tranquil/tranquil/internal/value"
 )
@@ -94,6 +95,16 @@ func TestOldClaimsApproveNothing(t *testing.T) {
 		send(t, s.rex, 200, recent+"/approve", "")
 		s.expectRefunds("1")
 	})
+}
+
+func TestAnApprovalNoticesANewTrigger(t *testing.T) {
+	s := openShop(t, dbtest.New(t, "sqlite"), shopFiles)
+	route := s.pending(s.ann, asking("k", 11, "500"))
+	s.Script("CREATE TRIGGER t AFTER INSERT ON refunds BEGIN DELETE FROM orders WHERE id = 10; END")
+	for _, verb := range []string{"/preview", "/approve"} {
+		expect.Contains(t, send(t, s.rex, 503, route+verb, ""), "has just changed")
+	}
+	s.expectRefunds("0")
 }
 
 func TestWhoMayReview(t *testing.T) {

@@ -54,6 +54,8 @@ type Env struct {
 	Transport http.RoundTripper
 	// Resume gives the caller of an earlier request, with the rights that they have now.
 	Resume func(ctx context.Context, was *caller.Caller, operationID string) (*caller.Caller, error)
+	// WatchSchema gives the context that a call of an operation's tool would have, in which a change of the schema is noticed.
+	WatchSchema func(ctx context.Context, tool *action.Action) context.Context
 	// PublicURL is that of the settings. It may be empty.
 	PublicURL string
 	// Bodies holds Go code, by the id of its operation.
