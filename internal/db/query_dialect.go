@@ -63,8 +63,6 @@ type QueryEmulator interface {
 	Sortable(key SQL, of datum.Type) SQL
 	// Digest is a comma and a further term of GROUP BY, which tells long keys apart. It is empty if the engine needs none.
 	Digest(key SQL, of datum.Type) SQL
-	// WindowKey is a term that starts each PARTITION BY, and is the same in all rows. It is empty if the engine needs none.
-	WindowKey() SQL
 	// Widen makes a column of a recursive query's start able to hold any value of its type.
 	Widen(expression SQL, of datum.Type) SQL
 	// RowsColumn is a column of what Rows gave for a call.

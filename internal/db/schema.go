@@ -136,6 +136,8 @@ type Table struct {
 	DependsOn []TableName
 	// Query is what a View or a MaterializedView selects, in the engine's SQL.
 	Query string
+	// Ambiguity is a part of Query, or of a view beneath it, that the database could silently get wrong. It may be nil.
+	Ambiguity *StatementError
 	// Calls names the user-defined functions, and the built-in ones that run SQL, that a view uses.
 	Calls []string
 	// CallsOnWrite names the user-defined functions that the table's defaults, checks and trigger conditions use.

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -75,6 +76,11 @@ func (e *engine) Describe(ctx context.Context, statement db.SQL) (description *d
 		description.MayMissMatch = e.dialect.mayMissMatch(words)
 	} else {
 		description.Ambiguity = s.mistakenKey()
+	}
+	for _, name := range tables {
+		if table := schema.Table(name); table != nil {
+			description.Ambiguity = cmp.Or(description.Ambiguity, table.Ambiguity)
+		}
 	}
 	return description, nil
 }

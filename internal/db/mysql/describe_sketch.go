@@ -229,10 +229,8 @@ func (s *sketch) withNoRows() db.SQL {
 
 // between is the part of the statement from one token up to another, or up to the end for -1.
 func (s *sketch) between(first, last int) db.SQL {
-	text, start, end := s.statement.Text, s.at(first).Offset, len(s.statement.Text)
-	if last >= 0 {
-		end = s.at(last).Offset
+	if last < 0 {
+		return s.cut(s.at(first).Offset, len(s.statement.Text))
 	}
-	args := s.statement.Args[strings.Count(text[:start], lex.Mark):strings.Count(text[:end], lex.Mark)]
-	return db.SQL{Text: text[start:end], Args: args, MayWarn: s.statement.MayWarn, HidesRows: s.statement.HidesRows}
+	return s.cut(s.at(first).Offset, s.at(last).Offset)
 }

@@ -33,6 +33,8 @@ type prepared struct {
 	runsOnce bool
 	// hasTables is set only for a statement that MayWarn.
 	hasTables bool
+	// places has, for each parameter, the index of its value. It is nil unless the statement was rewritten.
+	places []int
 }
 
 // request is one call of Query or Exec.
@@ -57,18 +59,26 @@ func (c *connection) prepare(text string, statement db.SQL) (*prepared, error) {
 	if err != nil {
 		return nil, err
 	}
-	made, err := c.Prepare(text)
+	sent, count := text, len(statement.Args)
+	mended, places := c.server.dialect.mended(statement, tokens)
+	if places != nil {
+		count = len(places)
+		if sent, _, err = c.server.dialect.bind(mended, nil); err != nil {
+			return nil, err
+		}
+	}
+	made, err := c.Prepare(sent)
 	if numberOf(err) == tooManyPrepared {
 		c.prepared.Purge()
-		made, err = c.Prepare(text)
+		made, err = c.Prepare(sent)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if made.NumInput() != len(statement.Args) {
+	if made.NumInput() != count {
 		return nil, errors.Join(errStrayParameter, made.Close())
 	}
-	p := &prepared{driverStatement: made.(driverStatement), command: command} // the driver has one kind of statement
+	p := &prepared{driverStatement: made.(driverStatement), command: command, places: places} // the driver has one kind of statement
 	p.hasTables = statement.MayWarn && len(newSketch(statement).uses) > 0
 	if p.runsOnce = c.server.dialect.mariaDB && isSpoiledByUse(tokens); !p.runsOnce {
 		c.prepared.Add(text, p)
@@ -110,6 +120,13 @@ func (c *connection) execute(ctx context.Context, r *request) (err error) {
 		return err
 	} else if p.runsOnce {
 		defer p.Close()
+	}
+	if p.places != nil {
+		placed := make([]driver.NamedValue, len(p.places))
+		for i, place := range p.places {
+			placed[i] = driver.NamedValue{Ordinal: i + 1, Value: args[place].Value}
+		}
+		args = placed
 	}
 	switch {
 	case p.command.writes && !r.writes:

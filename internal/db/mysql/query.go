@@ -267,15 +267,6 @@ func (queryDialect) Sort(key db.SQL, sort query.Sort, isRange bool) db.SQL {
 	}
 }
 
-// WindowKey has MariaDB sort anew for each window. Otherwise it shares a sort among windows whose keys it takes for alike, and with
-// three windows it may share the wrong one. It takes no two calls of SYSDATE for alike, nor for constants.
-func (q queryDialect) WindowKey() db.SQL {
-	if q.of.mariaDB {
-		return db.Raw("SYSDATE() > 0")
-	}
-	return db.SQL{}
-}
-
 func (q queryDialect) Widen(expression db.SQL, of datum.Type) db.SQL {
 	switch to := castType(of); to {
 	case "SIGNED":

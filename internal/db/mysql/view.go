@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,12 @@ func (r schemaReader) readViews(schema *db.Schema) {
 		tokens := lex.Significant(view.Query, lex.MySQL)
 		view.DependsOn, view.Calls = r.relationsIn(tokens), r.callsIn(tokens)
 		view.Query = r.unqualified(view.Query, tokens)
+		if r.dialect.mariaDB && newSketch(db.Raw(view.Query)).mixesWindows() {
+			view.Ambiguity = &db.StatementError{
+				Message: "MariaDB could compute a window of the view " + view.Name + " in another window's order", Offset: -1,
+				Hint: "start each of that view's windows with " + ownSort,
+			}
+		}
 	}
 	done := map[*db.Table]bool{}
 	for _, table := range schema.Tables {
@@ -100,6 +107,7 @@ func (r schemaReader) inherit(schema *db.Schema, view *db.Table, done map[*db.Ta
 	done[view] = true
 	for _, name := range view.DependsOn {
 		r.inherit(schema, r.table(name.Name), done)
+		view.Ambiguity = cmp.Or(view.Ambiguity, r.table(name.Name).Ambiguity)
 	}
 	o := newOrigins(view.Query, schema)
 	for _, column := range view.Columns {

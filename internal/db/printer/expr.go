@@ -170,9 +170,6 @@ func (p *printer) over(window *query.Window) db.SQL {
 		return db.SQL{}
 	}
 	var keys []db.SQL
-	if p.emulator != nil && !p.emulator.WindowKey().IsEmpty() {
-		keys = append(keys, p.emulator.WindowKey())
-	}
 	for _, key := range window.PartitionBy {
 		keys = append(keys, db.Format("??", p.key(key, false), p.digest(key)))
 	}

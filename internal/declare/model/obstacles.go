@@ -21,6 +21,9 @@ func (c *compiler) checkObstacles() {
 			c.findings.Errorf(at, codeObstacle, "%s", obstacle.Cause).Hint = obstacle.Remedy
 		}
 	}
+	if wrong := c.table.Ambiguity; wrong != nil {
+		c.findings.Errorf(c.decl.tablePos(), codeObstacle, "%s", wrong.Message).Hint = wrong.Hint
+	}
 	shown := slices.DeleteFunc(slices.Clone(c.table.Columns), g.MayOmit)
 	report(c.decl.tablePos(), db.Select, slices.Concat(shown, g.Key)...)
 	for _, method := range []guard.Method{guard.Create, guard.Update, guard.Delete} {
