@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"bufio"
 	"context"
 	"database/sql/driver"
 	"errors"
@@ -71,6 +72,7 @@ func (c config) dial(ctx context.Context, database string) (*session, error) {
 	options.DBName = database
 	options.DialFunc = func(ctx context.Context, network, address string) (_ net.Conn, err error) {
 		s.socket.Conn, err = new(net.Dialer).DialContext(ctx, network, address)
+		s.socket.buffered = bufio.NewReaderSize(s.socket.Conn, readAhead)
 		return &s.socket, err
 	}
 	keepOptions := sqldriver.BeforeConnect(func(_ context.Context, own *sqldriver.Config) error {

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"bufio"
 	"context"
 	"database/sql/driver"
 	"net"
@@ -9,10 +10,14 @@ import (
 	"github.com/tranquil/tranquil/internal/room"
 )
 
+// readAhead saves system calls on a long result, of which the driver asks for only 4 KiB at a time.
+const readAhead = 32 << 10
+
 // intake is a connection's socket. It counts the bytes of a row as they arrive, and refuses one that is oversized or for which
 // there is no room. The driver then closes the connection.
 type intake struct {
 	net.Conn
+	buffered *bufio.Reader
 	// ctx is set while a row is being read.
 	ctx      context.Context
 	received int
@@ -29,7 +34,7 @@ func (in *intake) Read(p []byte) (int, error) {
 			return 0, in.refusal
 		}
 	}
-	n, err := in.Conn.Read(p)
+	n, err := in.buffered.Read(p)
 	in.received += n
 	return n, err
 }
