@@ -3,6 +3,7 @@ package sqlite
 import (
 	"bytes"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -58,10 +59,10 @@ func (s *statement) weigh(size int) {
 
 // AppendJSON writes the common cases without allocating, and falls back on Value.
 func (s *statement) AppendJSON(dst []byte, column int) []byte {
-	of := &s.columns[column].Type
-	switch s.raw.ColumnType(column) {
+	of, cell := &s.columns[column].Type, s.raw.ColumnValue(column)
+	switch cell.Type() {
 	case sqlite3.INTEGER:
-		switch n := s.raw.ColumnInt64(column); of.Kind {
+		switch n := cell.Int64(); of.Kind {
 		case value.KindDecimal:
 			return append(appendWhole(append(dst, '"'), n, of.Scale), '"')
 		case value.KindInt, value.KindUnknown:
@@ -69,7 +70,7 @@ func (s *statement) AppendJSON(dst []byte, column int) []byte {
 		default:
 		}
 	case sqlite3.FLOAT:
-		f := s.raw.ColumnFloat(column)
+		f := cell.Float()
 		if of.Kind == value.KindDecimal && !math.IsInf(f, 0) {
 			return append(appendDecimal(append(dst, '"'), f, of), '"')
 		}
@@ -77,8 +78,9 @@ func (s *statement) AppendJSON(dst []byte, column int) []byte {
 			return value.AppendFloat(dst, f)
 		}
 	case sqlite3.TEXT:
-		text := s.raw.ColumnRawText(column)
+		text := cell.RawText()
 		switch s.weigh(len(text)); {
+		case text == nil: // SQLite is out of memory, which only Value reports
 		case s.failure != nil: // the result is dropped, so the text need not be copied
 			return append(dst, "null"...)
 		case of.Kind.IsTime() && storage.IsPlainTime(text, of.Kind):
@@ -176,6 +178,12 @@ func padPlaces(dst []byte, places, scale int) []byte {
 func appendDecimal(dst []byte, f float64, of *value.Type) []byte {
 	if f == 0 {
 		return appendWhole(dst, 0, of.Scale)
+	}
+	// Most values are a whole number of cents, and an integer is several times quicker to format.
+	unit := math.Pow10(of.Scale)
+	if units := math.Round(f * unit); of.Scale > 0 && math.Abs(f) >= 1 && math.Abs(units) < math.Pow10(storage.SureDigits) && units/unit == f {
+		dst = strconv.AppendInt(dst, int64(units), 10)
+		return slices.Insert(dst, len(dst)-of.Scale, '.')
 	}
 	shortest := strconv.AppendFloat(dst, f, 'f', -1, 64)
 	whole, fraction, _ := bytes.Cut(shortest[len(dst):], []byte("."))

@@ -2,6 +2,8 @@ package sqlite
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"strconv"
 	"testing"
 
 	"github.com/tranquil/tranquil/internal/db"
@@ -116,5 +118,15 @@ func BenchmarkTwentyRows(b *testing.B) {
 			buffer = encoder.Append(buffer, row)
 			return nil
 		}))
+	}
+}
+
+func TestADecimalOfFifteenDigitsComesBackAsItWasWritten(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 5000 {
+		scale, units := 1+random.IntN(15), (random.Int64N(2e15-1)-(1e15-1))>>random.IntN(50)
+		written := expect.Must(value.ParseDecimal(fmt.Sprintf("%de-%d", units, scale))).String()
+		stored := expect.Must(strconv.ParseFloat(written, 64))
+		expect.Equal(t, string(appendDecimal(nil, stored, &value.Type{Kind: value.KindDecimal, HasScale: true, Scale: scale})), written)
 	}
 }
