@@ -79,9 +79,13 @@ func (m *Model) denied(c clause) *fault.Error {
 
 // clausesToFind lists the rules that an existing row must pass for a method to find it.
 func (m *Model) clausesToFind(who *caller.Caller, method Method) []clause {
+	return m.withClausesToFind(make([]clause, 0, 5), who, method) // inlined, so the list stays on the stack
+}
+
+func (m *Model) withClausesToFind(clauses []clause, who *caller.Caller, method Method) []clause {
 	s := m.rulesFor(who)
-	clauses := append(make([]clause, 0, 5), s.clause(Read))
-	if own := s.clause(method); own.rule != clauses[0].rule {
+	read, own := s.clause(Read), s.clause(method)
+	if clauses = append(clauses, read); own.rule != read.rule {
 		clauses = append(clauses, own)
 	}
 	return m.withFilters(clauses, who)

@@ -44,8 +44,10 @@ func (b *awaitedBody) Read(p []byte) (int, error) {
 		b.slot.start()
 	}
 	n, err := b.ReadCloser.Read(p)
-	if b.slot.moved(n); err != nil {
+	if err != nil {
 		b.slot.stop()
+	} else {
+		b.slot.moved(n)
 	}
 	return n, err
 }
