@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tranquil/tranquil/internal/surface/mcp"
+	"github.com/tranquil/tranquil/internal/surface/web"
 )
 
 // network is an HTTP server on connections in memory, so that a test can run it on a fake clock.
@@ -26,7 +27,7 @@ type network struct {
 func listen(t *testing.T, handler http.Handler) *network {
 	t.Helper()
 	n := &network{t: t, dialed: make(chan net.Conn)}
-	server := &http.Server{Handler: handler} // it has no time limits, so that the handler's own are tested
+	server := &http.Server{Handler: web.Bounded(handler)} // it has no time limits, so that the handler's own are tested
 	go func() { _ = server.Serve(n) }()
 	t.Cleanup(func() {
 		_ = server.Close()

@@ -24,7 +24,6 @@ type endpoint struct {
 }
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	web.AwaitBody(w, r)
 	crossOrigin, failed := e.origins.check(w.Header(), header(r, "Origin"))
 	switch {
 	case failed != nil:

@@ -106,7 +106,6 @@ func answering[T any](s *Surface, status int, handle func(*http.Request) (T, err
 }
 
 func limitBody(w http.ResponseWriter, r *http.Request) {
-	web.AwaitBody(w, r)
 	r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
 }
 

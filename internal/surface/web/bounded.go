@@ -39,7 +39,7 @@ const (
 func Bounded(next http.Handler) http.Handler {
 	shared := &budgets{arriving: newBudget(arrivingBytes), parsed: newBudget(parsedBytes), replies: newBudget(replyBytes)}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		AwaitBody(w, r)
+		awaitBody(w, r)
 		x := &exchange{ResponseWriter: w, budgets: shared, connection: connectionIn(r)}
 		defer x.end()
 		bounded := r.WithContext(room.With(r.Context(), x))
@@ -171,7 +171,7 @@ func (b *largeBody) Read(p []byte) (n int, err error) {
 			return 0, err
 		}
 		b.admitted = true
-		AwaitBody(x, b.request) // the wait was not the client's
+		awaitBody(x, b.request) // the wait was not the client's
 		x.start()
 	}
 	n, err = b.ReadCloser.Read(p)

@@ -22,9 +22,9 @@ const MaxBodyBytes = 1 << 20
 // TransferTimeout is how long a client has to send its body, and again to take its reply.
 const TransferTimeout = 30 * time.Second
 
-// AwaitBody bounds the wait for a request's body. It must come before anything is answered, since
+// awaitBody bounds the wait for a request's body. It must come before anything is answered, since
 // net/http reads on through the body of a request that is refused.
-func AwaitBody(w http.ResponseWriter, r *http.Request) {
+func awaitBody(w http.ResponseWriter, r *http.Request) {
 	if r.ContentLength != 0 { // net/http lifts the deadline at the body's end, and so only if there is one
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(TransferTimeout)) // a wrapped writer may have none
 	}
