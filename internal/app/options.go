@@ -107,10 +107,15 @@ func (o Options) environment() func(string) (string, bool) {
 
 // Database says how to open the app's database.
 func (o Options) Database(s *settings.Settings) db.Options {
+	database := db.Options{URL: s.Database.Value, Dir: o.Dir, Schema: s.Schema}
 	if o.Substitute != nil {
-		return *o.Substitute
+		database = *o.Substitute
 	}
-	return db.Options{URL: s.Database.Value, Dir: o.Dir, Schema: s.Schema}
+	database.TimeUnits = map[string]db.TimeUnit{}
+	for _, entry := range s.TimeUnits {
+		database.TimeUnits[entry.Key.Value] = db.TimeUnit(entry.Value.Value)
+	}
+	return database
 }
 
 func (o Options) loadEnv(s *settings.Settings, engine db.Engine) load.Env {

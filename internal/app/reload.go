@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"reflect"
 
 	"github.com/tranquil/tranquil/internal/lint"
 )
@@ -34,9 +35,10 @@ func (a *App) replace(ctx context.Context, findings *lint.Findings) error {
 	}
 	replica, maxLag := s.Standby()
 	oldReplica, oldMaxLag := old.Settings.Standby()
-	hasMoved := options.Database(s) != options.Database(old.Settings) || replica.Value != oldReplica.Value || maxLag != oldMaxLag
+	hasMoved := !reflect.DeepEqual(options.Database(s), options.Database(old.Settings)) ||
+		replica.Value != oldReplica.Value || maxLag != oldMaxLag
 	if findings.Errors() == 0 && hasMoved {
-		return errors.New("the database or its schema has changed in the settings, which takes a restart")
+		return errors.New("the database, its schema or timeUnits has changed in the settings, which takes a restart")
 	}
 	return a.activate(ctx, s, options, findings)
 }

@@ -118,6 +118,8 @@ type Options struct {
 	Schema string
 	// Create allows a missing database file to be made.
 	Create bool
+	// TimeUnits holds the declared units of columns, by table.column. An engine that has types for times ignores it.
+	TimeUnits map[string]TimeUnit
 }
 
 // Sandbox is a scratch database whose contents can be saved and restored, for running an app's tests. An Engine may have

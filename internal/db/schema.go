@@ -41,6 +41,8 @@ type Schema struct {
 	Trusted []string
 	// Caveats are what may go wrong with any table of this database.
 	Caveats []Obstacle
+	// UnclearTimes holds what a look at the ends of each table has found.
+	UnclearTimes []UnclearTime
 	// Superuser says that the database user is not bound by the database's own permissions.
 	Superuser bool
 	// HasRowSecurity says that the engine can have row security policies.

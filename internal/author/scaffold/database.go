@@ -49,7 +49,7 @@ func (d Database) Files() ([]File, error) {
 	}
 	files := commonFiles(settingsDraft{name: NameFor(d.Dir), database: setting, style: style}, environment)
 	rowSecurity := d.draftRowSecurity(tables)
-	files[0].Content += rowSecurity.settings + tenancyProposal(tables)
+	files[0].Content += rowSecurity.settings + tenancyProposal(tables) + timeUnitsProposal(d.Schema.UnclearTimes)
 	for _, model := range draftModels(d.Schema, tables) {
 		if !slices.Contains(d.Modelled, model.table.TableName) {
 			model.samples, model.permissions = d.samples, rowSecurity.permissions(model.table)

@@ -104,6 +104,19 @@ func tenancyProposal(tables []*db.Table) string {
 	return "# To keep each caller to the rows of their own tenant:\n# tenancy: {column: " + scalar(best) + "}\n"
 }
 
+// timeUnitsProposal is a comment, since only the author knows the units.
+func timeUnitsProposal(columns []db.UnclearTime) string {
+	if len(columns) == 0 {
+		return ""
+	}
+	text := "# Some numbers in these columns are times in more than one unit, and are unknown until you say which.\n" +
+		"# Where programs have written a column in several units, write mixed.\n# timeUnits:\n"
+	for _, unclear := range columns {
+		text += "#   " + scalar(unclear.Column) + ": " + string(unclear.Likely) + "\n"
+	}
+	return text
+}
+
 func tenantColumnsOf(table *db.Table) []string {
 	references := simpleReferences(table)
 	return slices.DeleteFunc(table.ColumnNames(), func(name string) bool {

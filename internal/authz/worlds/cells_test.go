@@ -37,6 +37,9 @@ func known(cell any) any {
 	return cell
 }
 
+// inMillis is the spelling of a time as a number.
+const inMillis = 5
+
 // spellings lists the texts that a database may hold for a cell. The first suits every engine, and
 // the others are what frameworks leave in SQLite.
 func spellings(cell any) []string {

@@ -107,6 +107,9 @@ func (w *world) files() apptest.Files {
 	if w.hasPolicies() {
 		files["tranquil.yml"] += rowSecurity
 	}
+	if w.declaresUnit {
+		files["tranquil.yml"] += "timeUnits: {teams.due: milliseconds, projects.due: milliseconds, tasks.due: milliseconds}\n"
+	}
 	if w.tenancy {
 		files["tranquil.yml"] += "tenancy: {column: tenant_id}\n"
 	}

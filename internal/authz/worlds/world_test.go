@@ -34,7 +34,9 @@ type world struct {
 	reviews bool
 	// confirms says that every write asks its user.
 	confirms bool
-	rows     map[*table][]row
+	// declaresUnit says that the settings give the unit of due. Otherwise only its numbers, or Prisma's, tell it.
+	declaresUnit bool
+	rows         map[*table][]row
 }
 
 // engine is what a world needs to know of its database.
@@ -126,6 +128,7 @@ func (t *table) valuesOf(name string) []any {
 
 func (d dice) world(e engine) *world {
 	w := &world{engine: e, tenancy: d.oneIn(3), owners: d.identities(e), tenants: d.identities(e), rows: map[*table][]row{}}
+	w.declaresUnit = e.isSQLite && d.oneIn(3)
 	w.teams = &table{name: "teams"}
 	w.projects = &table{name: "projects", parent: w.teams}
 	w.tasks = &table{name: "tasks", parent: w.projects}
@@ -156,7 +159,7 @@ func (d dice) shape(w *world, t *table) shape {
 	}
 	switch {
 	case w.isSQLite:
-		s.storage, s.spelling, s.twins = pick(d, plain, plain, withoutRowid), pick(d, 0, mixed, mixed, d.IntN(7)), s.key == timeKey
+		s.storage, s.spelling, s.twins = pick(d, plain, plain, withoutRowid), pick(d, 0, mixed, mixed, inMillis, d.IntN(7)), s.key == timeKey
 	case w.isMySQL:
 	case t.child == nil && d.oneIn(3):
 		s.storage, s.twins = inherited, true
@@ -192,6 +195,12 @@ func (d dice) columns(w *world, t *table) []column {
 	times := []any{
 		nil, instant("2001-02-03T04:05:06"), instant("2026-06-02T09:00:00"), noon,
 		instant("2026-06-02T23:30:00"), instant("2099-01-01T00:00:00"),
+	}
+	if w.isSQLite { // in milliseconds, a time near 1970 has the size of one in seconds
+		times = append(times, instant("1970-01-21T15:00:00"), instant("1970-01-20T23:00:00"), instant("1985-01-01T00:00:00"))
+	}
+	if w.declaresUnit {
+		times = append(times, instant("1970-01-21T14:26:40"))
 	}
 	columns := []column{
 		{name: "owner_id", declared: w.owners.declared, values: append([]any{nil}, w.owners.stored...)},

@@ -82,15 +82,20 @@ func (c *conn) recency(ctx sqlite3.Context, args ...sqlite3.Value) {
 }
 
 // moment is tranquil_moment(v), for the value that a time is compared with. Unlike instant it accepts the digits that
-// strftime('%s') gives, and returns other text unchanged, so that '2026-06' still sorts before every time in June.
-func moment(ctx sqlite3.Context, args ...sqlite3.Value) {
+// strftime('%s') gives, and returns other text unchanged, so that '2026-06' still sorts before every time in June. A number to
+// which the column gives no unit is read by its size.
+func (c *conn) moment(ctx sqlite3.Context, args ...sqlite3.Value) {
 	v := argument(args[0])
 	if text, isText := v.(value.Text); isText && len(text) > len("20260601") {
 		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
 			v = value.Int(n)
 		}
 	}
-	if at, _, ok := storage.ReadTime(v); ok {
+	at, ok := c.timeAt(ctx, args, 0)
+	if !ok {
+		at, _, ok = storage.ReadTime(v)
+	}
+	if ok {
 		ctx.ResultText(at.Format(storage.TimeLayout))
 	} else {
 		result(ctx, v)

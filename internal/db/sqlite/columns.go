@@ -47,7 +47,7 @@ func (c *conn) ColumnsOf(name string) ([]*storage.Column, error) {
 	for i := range prepared.ColumnCount() {
 		column := &storage.Column{Relation: name, Name: prepared.ColumnName(i), Declared: prepared.ColumnDeclType(i)}
 		column.Type, column.Indexed = storage.ParseType(column.Declared).Type, slices.Contains(leading, column.Name)
-		column.Generated = slices.Contains(generated, column.Name)
+		column.Generated, column.Unit = slices.Contains(generated, column.Name), c.timeUnits[fold(name+"."+column.Name)]
 		column.Checked = slices.Contains(rowID, column.Name) || strings.HasPrefix(name, db.OwnPrefix)
 		columns = append(columns, column)
 	}

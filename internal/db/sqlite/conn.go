@@ -11,6 +11,7 @@ import (
 	"github.com/ncruces/go-sqlite3/ext/regexp"
 	"github.com/ncruces/go-sqlite3/ext/rtree"
 
+	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -37,6 +38,8 @@ type conn struct {
 	catalog       *catalog
 	samples       samples
 	quirks        quirks
+	// timeUnits holds the declared units, by the folded table.column.
+	timeUnits map[string]db.TimeUnit
 	// inserted is set while watchInserts is on, and holds a row for each table.
 	inserted map[string]value.List
 	// failure is the error with which one of this package's SQL functions aborted the running statement.

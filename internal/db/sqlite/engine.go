@@ -33,8 +33,8 @@ func Open(ctx context.Context, options db.Options) (db.Engine, error) {
 	}
 	e := &engine{
 		file:    file,
-		readers: newPool(max(minReaders, runtime.GOMAXPROCS(0)), file.openReader),
-		writers: newPool(1, file.openWriter),
+		readers: newPool(max(minReaders, runtime.GOMAXPROCS(0)), withUnits(file.openReader, options.TimeUnits)),
+		writers: newPool(1, withUnits(file.openWriter, options.TimeUnits)),
 	}
 	if err := e.readers.use(ctx, (*conn).refreshSchema); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open the SQLite database %s: %w", file, driverError(err)), e.Close())

@@ -20,7 +20,7 @@ func (c *conn) registerFunctions() error {
 		raw.CreateFunction("tranquil_recency", -1, flags, c.recency),
 		raw.CreateFunction("tranquil_within", -1, flags, c.within),
 		raw.CreateFunction("tranquil_uuid", 2, flags, uuidInForm),
-		raw.CreateFunction("tranquil_moment", 1, flags, moment),
+		raw.CreateFunction("tranquil_moment", -1, flags, c.moment),
 		raw.CreateFunction("tranquil_time_text", -1, flags, c.timeText),
 		raw.CreateFunction("tranquil_truth_edge", 2, flags, c.boundFunction(storage.BoolBound)),
 		raw.CreateFunction("tranquil_earliest", -1, flags, c.boundFunction(storage.LowerTimeBound)),

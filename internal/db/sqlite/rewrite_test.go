@@ -26,7 +26,7 @@ CREATE INDEX visits_at ON visits (at);
 CREATE INDEX visits_private ON visits (private);
 INSERT INTO visits VALUES
   (1, 1780315200000, '2026-06-01', 't', '2026-06-01T09:00:00Z'), (2, '2026-06-02 12:00:00.000 +00:00', '2026-06-03', 'false', NULL),
-  (3, '2026-06-03T09:00:00', '2026-06-03', -1, NULL), (4, 1777636800, '2026-05-01', 0, NULL),
+  (3, '2026-06-03T09:00:00', '2026-06-03', -1, NULL), (4, 1777636800000, '2026-05-01', 0, NULL),
   (5, '2026-06-02T14:00:00+02:00', NULL, 'maybe', NULL), (6, NULL, NULL, NULL, NULL);
 CREATE TABLE pay (id INTEGER PRIMARY KEY, due NUMERIC(10,2), paid NUMERIC(10,2), n INTEGER, rate REAL, big NUMERIC(30,2));
 CREATE INDEX pay_paid ON pay (paid);
@@ -260,7 +260,8 @@ func TestWritesTakeTheFormThatTheColumnHolds(t *testing.T) {
 		{"BOOLEAN", "-1", value.Bool(true), "-1"},
 		{"BOOLEAN", "'maybe'", value.Bool(true), "1"},
 		{"DATETIME", "1780315200000", at, "1782894600250"},
-		{"DATETIME", "1780315200000", timeAt("1970-01-02"), "'1970-01-02 00:00:00'"},
+		{"DATETIME", "1780315200000", timeAt("1970-01-02"), "86400000"},
+		{"DATETIME", "1780315200000", timeAt("1970-01-21T14:26:40Z"), "'1970-01-21 14:26:40'"},
 		{"DATETIME", "1780315200", at, "1782894600"},
 		{"INTEGER", "1780315200", at, "1782894600"},
 		{"DATETIME", "2461194.25", timeAt("2026-07-01"), "2461222.5"},

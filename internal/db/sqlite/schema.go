@@ -90,7 +90,8 @@ func (r schemaReader) read() (*db.Schema, error) {
 	}
 	schema := db.NewSchema(mainSchema, tables)
 	schema.Stamp = r.catalog.stamp
-	return schema, nil
+	schema.UnclearTimes, err = r.unclearTimes(tables)
+	return schema, err
 }
 
 func (r schemaReader) pragma(name, argument string, each func(*sqlite3.Stmt)) error {

@@ -50,20 +50,27 @@ func (c *conn) inFormOf(column *storage.Column, v value.Value) (value.Value, err
 		}
 		return v, err
 	default:
-		at, _, ok := storage.ReadTime(v)
-		if !ok {
-			return v, nil
-		}
-		sample, err := c.Sample(column, storage.IsTime)
-		unit := storage.Units{}
-		if _, isNumber := storage.AsFloat(sample); isNumber {
-			unit, err = c.unitOf(column)
-		}
-		if _, form, ok := storage.ReadTimeIn(sample, unit); ok {
-			return form.Write(at), err
-		}
+		return c.keptTime(column, v)
+	}
+}
+
+// keptTime is inFormOf for a time. It reads a number as the column would.
+func (c *conn) keptTime(column *storage.Column, v value.Value) (_ value.Value, err error) {
+	var sample value.Value
+	units := storage.DeclaredUnits(column.Unit)
+	if column.Unit == "" || column.Unit == db.MixedUnits {
+		sample, err = c.Sample(column, storage.IsTime)
+	}
+	if err == nil && (value.KindOf(sample).IsNumber() || value.KindOf(v).IsNumber()) {
+		units, err = c.unitOf(column)
+	}
+	at, _, isTime := storage.ReadTimeIn(v, units)
+	form, hasForm := units.Form(sample)
+	if !isTime || !hasForm {
 		return v, err
 	}
+	form.Fractional = form.Fractional || sample == nil && column.Type.Kind == value.KindFloat
+	return form.Write(at), err
 }
 
 // keptDecimal rounds a number to its column's scale, as other databases do, and refuses one that SQLite would round

@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -13,8 +14,10 @@ import (
 )
 
 const (
-	// unitRows is how many numbers from each end of a table settle a column's unit.
-	unitRows = 32
+	// unitRows is how many of a column's first plain numbers settle its unit. So new rows do not change that of a column in use.
+	unitRows = 100
+	// lintRows is how many rows at each end of a table are searched for a number of no clear unit.
+	lintRows = 1000
 	// trustFactor keeps a large table's unit for this many times as long as it took to find, even if the database changes.
 	trustFactor = 1000
 )
@@ -26,6 +29,21 @@ type settledUnit struct {
 	version      uint32
 	changes      int64
 	trustedUntil time.Time
+}
+
+// withUnits gives each new connection the declared units.
+func withUnits(open func() (*conn, error), declared map[string]db.TimeUnit) func() (*conn, error) {
+	folded := map[string]db.TimeUnit{}
+	for column, unit := range declared {
+		folded[fold(column)] = unit
+	}
+	return func() (*conn, error) {
+		c, err := open()
+		if err == nil {
+			c.timeUnits = folded
+		}
+		return c, err
+	}
 }
 
 // unitOf tells how to read a number that comes from one of some columns.
@@ -52,44 +70,78 @@ func (c *conn) unitOf(columns ...*storage.Column) (shared storage.Units, err err
 	return shared, nil
 }
 
-// settleUnit weighs a column's newest and oldest numbers. If they are few, the value that would decide the form of a write to an empty
-// column counts as one of them.
+// settleUnit finds a column's unit. If it declares none and has no plain number, it takes that of the column from which an empty one
+// would take the form of a write.
 func (c *conn) settleUnit(column *storage.Column) (settled settledUnit, err error) {
-	if c.catalog.relations[fold(column.Relation)].kind != "table" || slices.Contains(c.catalog.virtualTables, column.Relation) {
-		return settled, nil
+	if column.Unit != "" || c.catalog.relations[fold(column.Relation)].kind != "table" ||
+		slices.Contains(c.catalog.virtualTables, column.Relation) {
+		return settledUnit{unit: storage.DeclaredUnits(column.Unit)}, nil
 	}
-	start, isLarge := time.Now(), false
-	var numbers []float64
-	for _, order := range []string{c.newestFirst(column.Relation), ""} {
-		// A small number, such as -1 for "never", tells of no unit.
-		prepared, _, err := c.raw.Prepare(fmt.Sprintf(`SELECT %s FROM main.%s NOT INDEXED
-			WHERE +%[1]s <= 9e999 AND +%[1]s NOT BETWEEN -1e5 AND 1e5 %[3]s LIMIT %d`,
-			db.Ident(column.Name).Text, db.Ident(column.Relation).Text, order, unitRows))
-		if err != nil {
-			return settled, err
-		}
-		for prepared.Step() {
-			numbers = append(numbers, prepared.ColumnFloat(0))
-		}
-		isLarge, err = isLarge || prepared.Status(sqlite3.STMTSTATUS_FULLSCAN_STEP, false) >= unitRows-1, prepared.Err()
-		if discard(prepared); err != nil {
-			return settled, err
+	start := time.Now()
+	prepared, _, err := c.raw.Prepare(fmt.Sprintf("SELECT %s FROM main.%s NOT INDEXED WHERE +%[1]s <= 9e999 AND +%[1]s NOT BETWEEN -%[3]g AND %[3]g",
+		db.Ident(column.Name).Text, db.Ident(column.Relation).Text, storage.FirstPlain))
+	if err != nil {
+		return settled, err
+	}
+	defer discard(prepared)
+	var plain []float64
+	for len(plain) < unitRows && prepared.Step() {
+		if n := prepared.ColumnFloat(0); storage.IsPlain(value.Float(n)) {
+			plain = append(plain, n)
 		}
 	}
-	settled.unit = storage.SettleUnits(numbers)
-	if len(numbers) < 2*unitRows && !settled.unit.IsFine() {
-		other, err := c.sampleElsewhere(column, storage.IsTime)
-		if err != nil {
-			return settled, err
-		}
+	if err = prepared.Err(); err == nil && plain == nil {
+		var other value.Value
+		other, err = c.sampleElsewhere(column, storage.IsPlain)
 		if n, isNumber := storage.AsFloat(other); isNumber {
-			settled.unit = storage.SettleUnits(append(numbers, n))
+			plain = append(plain, n)
 		}
 	}
-	if isLarge {
+	if settled.unit = storage.FoundUnits(plain...); prepared.Status(sqlite3.STMTSTATUS_FULLSCAN_STEP, false) >= unitRows-1 {
 		settled.trustedUntil = start.Add(trustFactor * time.Since(start))
 	}
-	return settled, nil
+	return settled, err
+}
+
+// unclearTimes finds the columns of times that have a number which only a declared unit would make known.
+func (c *conn) unclearTimes(tables []*db.Table) (unclear []db.UnclearTime, err error) {
+	for _, table := range tables {
+		for _, column := range table.Columns {
+			name := table.Name + "." + column.Name
+			if table.Kind != db.PlainTable || !column.Type.Kind.IsTime() || column.Virtual || c.timeUnits[fold(name)] != "" {
+				continue
+			}
+			// A table that cannot be read has an obstacle instead.
+			if likely, err := c.unitToDeclare(table.Name, column.Name); err != nil && !errors.Is(err, sqlite3.ERROR) {
+				return nil, err
+			} else if likely != "" {
+				unclear = append(unclear, db.UnclearTime{Column: name, Likely: likely})
+			}
+		}
+	}
+	return unclear, nil
+}
+
+// unitToDeclare is empty if a column's numbers are all clear, at both ends of its table.
+func (c *conn) unitToDeclare(table, name string) (db.TimeUnit, error) {
+	var numbers []value.Value
+	end := fmt.Sprintf("SELECT +%s AS n FROM main.%s NOT INDEXED", db.Ident(name).Text, db.Ident(table).Text)
+	err := c.scan(fmt.Sprintf("SELECT n FROM (SELECT n FROM (%s LIMIT %d) UNION ALL SELECT n FROM (%[1]s %[3]s LIMIT %[2]d)) WHERE n <= 9e999",
+		end, lintRows, c.newestFirst(table)), func(row *sqlite3.Stmt) { numbers = append(numbers, value.Float(row.ColumnFloat(0))) })
+	if numbers == nil || err != nil {
+		return "", err
+	}
+	column, err := c.column(table, name)
+	if column == nil {
+		return "", err
+	}
+	units, err := c.unitOf(column)
+	for _, n := range numbers {
+		if _, _, isKnown := storage.ReadTimeIn(n, units); !isKnown && storage.IsTime(n) {
+			return units.Name(), err
+		}
+	}
+	return "", err
 }
 
 // unitAt is the unit of a function's argument. The rewriter follows a stored time with the table and the name of each column that it may

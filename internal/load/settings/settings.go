@@ -40,6 +40,8 @@ type Settings struct {
 	Mounts    []lint.Text             `yaml:"mounts" doc:"Other folders whose documents, models and routes join this app, or builtin:ops."`
 	Limits    Limits                  `yaml:"limits" doc:"Bounds on each call."`
 
+	TimeUnits yamlfile.Map[lint.Text] `yaml:"timeUnits" enum:"seconds,milliseconds,microseconds,nanoseconds,julianDays,mixed" doc:"On SQLite, what the numbers in a column of times count, by table.column."`
+
 	RowSecurity *rowsecurity.Decl `yaml:"rowSecurity" doc:"Passes each caller to the database's own row security policies."`
 
 	TrustedFunctions yamlfile.Map[lint.Text] `yaml:"trustedFunctions" doc:"Functions that guarded SQL may call, each with a reason."`

@@ -210,7 +210,7 @@ func (r *rewriter) plainCall(function string, args []*operand) *operand {
 	first := args[0]
 	switch function {
 	case "coalesce", "ifnull":
-		return oneOf(args)
+		return r.oneOf(args)
 	case "iif", "if":
 		var results []*operand
 		for i, arg := range args {
@@ -220,7 +220,7 @@ func (r *rewriter) plainCall(function string, args []*operand) *operand {
 				results = append(results, arg)
 			}
 		}
-		return oneOf(results)
+		return r.oneOf(results)
 	case "nullif":
 		r.align(false, args...)
 		return &operand{typeInfo: common(args[:1])}

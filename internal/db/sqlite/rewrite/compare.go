@@ -168,6 +168,7 @@ func (r *rewriter) align(ordered bool, operands ...*operand) {
 			r.toBool(o)
 		}
 	case kind.IsTime():
+		lendUnit(operands)
 		for _, o := range operands {
 			r.toInstant(o)
 		}
@@ -235,15 +236,15 @@ func (r *rewriter) alignList(left *operand, items []*operand, list span) {
 		r.rankWhereNeeded("tranquil_rank", all...)
 		return
 	}
-	function := "tranquil_truth"
+	function, units := "tranquil_truth", ""
 	if kind == value.KindBool {
 		r.toBool(left)
 	} else {
-		function = "tranquil_moment"
+		function, units = "tranquil_moment", left.unitArguments()
 		r.toInstant(left)
 	}
 	for _, item := range items {
 		r.wrap(item.span, "(", ")")
 	}
-	r.wrap(span{list.from + 1, list.to - 1}, "SELECT "+function+"(column1) FROM (VALUES ", ")")
+	r.wrap(span{list.from + 1, list.to - 1}, "SELECT "+function+"(column1"+units+") FROM (VALUES ", ")")
 }

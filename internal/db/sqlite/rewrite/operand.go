@@ -6,7 +6,6 @@ import (
 
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/db/sqlite/storage"
-	"github.com/tranquil/tranquil/internal/sql/lex"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -132,7 +131,8 @@ func uncast(columns []*operand) []*operand {
 }
 
 // oneOf is an expression that takes the value of one of its branches.
-func oneOf(branches []*operand) *operand {
+func (r *rewriter) oneOf(branches []*operand) *operand {
+	r.keepUnits(branches)
 	o := &operand{typeInfo: common(branches), branches: branches}
 	for _, branch := range branches {
 		o.casts = append(o.casts, branch.casts...)
@@ -174,30 +174,6 @@ func common(operands []*operand) typeInfo {
 		all.of.Scale = 0
 	}
 	return all
-}
-
-// allStoredIn is empty if one of some alternatives may be a number from anywhere else.
-func allStoredIn(operands []*operand) (columns []*storage.Column) {
-	for _, o := range operands {
-		isText := o.of.Kind == value.KindText || o.of.Kind.IsTime() && (o.canonical || o.source != fromColumn)
-		if o.storedIn == nil && !isText && (o.source != fromLiteral || o.literal != nil && o.literal != value.Int(0)) {
-			return nil
-		}
-		for _, column := range o.storedIn {
-			if !column.Checked && !slices.Contains(columns, column) {
-				columns = append(columns, column)
-			}
-		}
-	}
-	return columns
-}
-
-// unitArguments follow a stored time in a call, and name the columns that it may come from.
-func (o *operand) unitArguments() (text string) {
-	for _, column := range o.storedIn {
-		text += ", " + lex.Quote(column.Relation) + ", " + lex.Quote(column.Name)
-	}
-	return text
 }
 
 // weight ranks operands by how strongly each determines their common type.
@@ -318,7 +294,7 @@ func (r *rewriter) toInstant(o *operand) {
 		r.keepRaw(o)
 		r.enclose(o, "tranquil_instant(", o.unitArguments()+")")
 	default:
-		r.enclose(o, "tranquil_moment(", ")")
+		r.enclose(o, "tranquil_moment(", o.unitArguments()+")")
 	}
 	if o.canonical = true; !o.of.Kind.IsTime() {
 		o.of = value.KindTimestamp.Type()

@@ -155,7 +155,7 @@ func (r *rewriter) caseExpression() *operand {
 		r.align(false, subject...)
 		r.rankWhereNeeded("tranquil_rank", subject...)
 	}
-	return oneOf(results)
+	return r.oneOf(results)
 }
 
 func (r *rewriter) cast() *operand {

@@ -119,7 +119,7 @@ func (r *rewriter) stacked(rows [][]*operand) []*operand {
 				cells = append(cells, row[i])
 			}
 		}
-		column := oneOf(cells)
+		column := r.oneOf(cells)
 		if column.name = cells[0].name; !column.canUncast() {
 			column.casts = nil
 		}

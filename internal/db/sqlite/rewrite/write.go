@@ -103,6 +103,7 @@ func (r *rewriter) store(o *operand, column *storage.Column) {
 	case kind == value.KindDecimal, column.MakesNumbers() && o.isDecimal():
 		dropCasts(o)
 	case kind.IsTime():
+		r.countAsText(o)
 		r.asText(o) // while the unit of its own column is known
 	case kind == value.KindBool, kind == value.KindUUID:
 	case !o.of.Kind.IsTime() || o.source == fromFunction && o.isDay() || kind == value.KindJSON:

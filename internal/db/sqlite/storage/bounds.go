@@ -26,6 +26,8 @@ func LowerTimeBound(target, least value.Value, column Units) value.Value {
 		return nil
 	case value.KindOf(least) == value.KindText:
 		return value.Text(at.Add(-maxOffset).Format(time.DateOnly))
+	case column.isDeclared, isNumber && column.usual != 0 && column.usual <= unitBySize(n) && float64(at.Unix()) > lastJulian:
+		return value.Float(roughCount(at.Add(-time.Second), column.usual)) // no number is read in a coarser unit
 	case !isNumber || n < firstJulian || firstMillis <= n && n <= lastNever || at.Unix() < 0:
 		return nil
 	default:
@@ -43,7 +45,7 @@ func UpperTimeBound(target, greatest value.Value, column Units) value.Value {
 		return nil
 	case value.KindOf(greatest) == value.KindText:
 		return value.Text(at.Add(maxOffset).Format(time.DateOnly) + "~")
-	case !isNumber || n < firstJulian || firstMillis <= n && n <= lastNever || float64(at.Unix()) <= lastJulian:
+	case !isNumber, !column.isDeclared && (n < firstJulian || firstMillis <= n && n <= lastNever || float64(at.Unix()) <= lastJulian):
 		return nil
 	default:
 		return value.Float(roughCount(at.Add(time.Second), column.finest(n)))

@@ -39,20 +39,20 @@ const (
 // ReadTime reads a value as a time in UTC. The size of a number decides its unit.
 func ReadTime(v value.Value) (at time.Time, form TimeForm, ok bool) { return ReadTimeIn(v, Units{}) }
 
-// ReadTimeIn is ReadTime for a value of a column whose units SettleUnits gave.
+// ReadTimeIn is ReadTime for a value of a column.
 func ReadTimeIn(v value.Value, column Units) (at time.Time, form TimeForm, ok bool) {
 	switch v := v.(type) {
 	case value.Text:
 		at, form, ok = readTimeText([]byte(v))
 	case value.Int:
-		if form.Unit = column.of(float64(v)); form.Unit == JulianDay {
+		if form.Unit, ok = column.of(float64(v)); form.Unit == JulianDay {
 			return ReadTimeIn(value.Float(v), column)
 		}
 		perSecond := int64(time.Second / form.Unit)
-		at, ok = time.Unix(int64(v)/perSecond, int64(v)%perSecond*int64(form.Unit)), true
+		at = time.Unix(int64(v)/perSecond, int64(v)%perSecond*int64(form.Unit))
 	case value.Float:
-		form = TimeForm{Unit: column.of(float64(v)), Fractional: true}
-		at, ok = fromCount(float64(v), form.Unit), math.Abs(float64(v)) < math.MaxInt64
+		form.Unit, ok = column.of(float64(v))
+		at, form.Fractional, ok = fromCount(float64(v), form.Unit), true, ok && math.Abs(float64(v)) < math.MaxInt64
 	}
 	at, form.column = at.UTC(), column
 	return at, form, ok && 0 <= at.Year() && at.Year() <= 9999
@@ -119,7 +119,7 @@ func readZone(zone string) (offset time.Duration, ok bool) {
 }
 
 // Write returns a time in this form. If the form cannot hold it, such as noon in a column of dates, it uses TimeLayout. So
-// it does in place of a number that is too small to tell its own unit.
+// it does in place of a number that would not be read back in its unit.
 func (f TimeForm) Write(at time.Time) value.Value {
 	var v value.Value
 	if f.Unit == 0 {
@@ -127,10 +127,8 @@ func (f TimeForm) Write(at time.Time) value.Value {
 	} else {
 		v = f.count(at)
 	}
-	for _, units := range []Units{{}, f.column} {
-		if back, _, ok := ReadTimeIn(v, units); !ok || back.Sub(at).Abs() >= time.Second {
-			return value.Text(at.Format(TimeLayout))
-		}
+	if back, _, ok := ReadTimeIn(v, f.column); !ok || back.Sub(at).Abs() >= time.Second {
+		return value.Text(at.Format(TimeLayout))
 	}
 	return v
 }

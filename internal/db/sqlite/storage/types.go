@@ -90,6 +90,8 @@ type Column struct {
 	Generated bool
 	// Checked says that it holds only values of its type, as a rowid and Tranquil's own columns do.
 	Checked bool
+	// Unit is the one that the app declares for its times. It may be empty.
+	Unit db.TimeUnit
 }
 
 // MayHoldStrays reports whether the column is for numbers, but can hold text or a blob that is no number.

@@ -3,46 +3,76 @@ package storage
 import (
 	"cmp"
 	"math"
-	"slices"
 	"time"
 
+	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
 // Units says how a column's numbers are read. The zero value leaves it to each number's size.
 type Units struct {
-	usual time.Duration
-	// first and last are the years that the numbers which are plainly in the usual unit span.
-	first, last int
+	// usual is the column's unit. It is 0 if nothing tells it.
+	usual               time.Duration
+	isDeclared, isFound bool
 }
 
-// IsFine reports whether the usual unit is finer than seconds.
-func (u Units) IsFine() bool { return u.usual != 0 && u.usual < time.Second }
+var unitsByName = map[db.TimeUnit]time.Duration{
+	db.JulianDays: JulianDay, db.Seconds: time.Second,
+	db.Milliseconds: time.Millisecond, db.Microseconds: time.Microsecond, db.Nanoseconds: time.Nanosecond,
+}
+
+// DeclaredUnits reads every number in one unit, or for db.MixedUnits by its size.
+func DeclaredUnits(name db.TimeUnit) Units {
+	unit, isOne := unitsByName[name]
+	return Units{usual: unit, isDeclared: isOne}
+}
+
+// FoundUnits gives a column the finest unit of some plain numbers. There may be none.
+func FoundUnits(plain ...float64) Units {
+	found := Units{isFound: true}
+	for _, n := range plain {
+		found.usual = found.finest(n)
+	}
+	return found
+}
+
+// Name is the column's unit, or seconds if nothing tells it.
+func (u Units) Name() db.TimeUnit {
+	for name, unit := range unitsByName {
+		if unit == u.usual {
+			return name
+		}
+	}
+	return db.Seconds
+}
 
 // Shared is for a value that may come from either of two columns.
 func (u Units) Shared(other Units) Units {
-	if u.usual != other.usual {
-		return Units{}
+	switch {
+	case u == other:
+		return u
+	case u.usual == other.usual || u.usual == 0 || other.usual == 0:
+		return Units{usual: max(u.usual, other.usual), isFound: true}
+	default:
+		return FoundUnits()
 	}
-	return Units{u.usual, min(u.first, other.first), max(u.last, other.last)}
 }
 
-// By size alone, every unit is read correctly from September 2001 to the year 2286, and seconds also from 1653. A time nearer to 1970
-// is a number that looks like one of a coarser unit.
 const (
-	firstMillis, firstMicros, firstNanos = 1e10, 1e15, 1e18
-	// firstNever and lastNever bound 31 December 9999 in seconds, which programs store for "never".
-	firstNever, lastNever = 253402214400, 253402300799
+	// firstNever and lastNever bound 31 December 9999 in seconds, which programs store for "never". zeroTime is Go's, in the year 1.
+	firstNever, lastNever, zeroTime = 253402214400, 253402300799, -62135596800
+	// Milliseconds start in April 1970, and each finer unit where the one before it passes the year 9999.
+	firstMillis, firstMicros, firstNanos = 1e10, (lastNever + 1) * 1e3, (lastNever + 1) * 1e6
+	// FirstPlain is the least size of a plain number. A smaller one, such as -1 for "never", is at home in every unit.
+	FirstPlain = 1e5
 )
 
-const dayOfMillis, quarterHourOfMillis = 86_400_000, 900_000
-
-// unitBySize is the coarsest unit that a number can have.
+// unitBySize is the unit that a number's size suggests. A time near 1970 has the size of a coarser unit than its own.
 func unitBySize(n float64) time.Duration {
 	switch size := math.Abs(n); {
 	case firstJulian <= n && n <= lastJulian:
 		return JulianDay
-	case size < firstMillis, firstNever <= n && n <= lastNever:
+	case size < firstMillis, firstNever <= n && n <= lastNever, n == zeroTime:
 		return time.Second
 	case size < firstMicros:
 		return time.Millisecond
@@ -53,67 +83,57 @@ func unitBySize(n float64) time.Duration {
 	}
 }
 
-// finest is the finest unit that a number can have.
-func (u Units) finest(n float64) time.Duration { return min(unitBySize(n), cmp.Or(u.usual, JulianDay)) }
+func yearBySize(n float64) int { return fromCount(n, unitBySize(n)).Year() }
 
-// of is a number's unit. One that looks coarser than the column's usual unit may be another program's, or a time near 1970. It is taken
-// for the first if only that puts it near the column's other times.
-func (u Units) of(n float64) time.Duration {
-	bySize, usual := unitBySize(n), u.finest(n)
-	if bySize == usual || usual == time.Millisecond && math.Mod(n, dayOfMillis) == 0 { // a date, as only every 1000th day is in seconds
-		return usual
-	}
-	isNear := func(unit time.Duration) bool {
-		const nearYears = 25
-		year := fromCount(n, unit).Year()
-		return u.first-nearYears <= year && year <= u.last+nearYears
-	}
-	if (isNear(bySize) || firstNever <= n && n <= lastNever) && !isNear(usual) {
-		return bySize
-	}
-	return usual
-}
+func isOrdinary(year int) bool { return 1900 <= year && year <= 2100 }
 
-// SettleUnits finds the usual unit of a column from some of its numbers. A unit must outweigh those that look coarser, so that one odd
-// row does not make the others into times of 1970.
-func SettleUnits(numbers []float64) Units {
-	numbers = slices.Compact(slices.Sorted(slices.Values(numbers))) // a constant for "never" counts once
-	for _, unit := range []time.Duration{time.Nanosecond, time.Microsecond, time.Millisecond, time.Second} {
-		units, weight, rivals := Units{unit, math.MaxInt, 0}, 0.0, 0
-		for _, n := range numbers {
-			vote := support(n, unit)
-			if weight += vote; vote == rival {
-				rivals++
-			} else if vote > 0 {
-				year := fromCount(n, unit).Year()
-				units.first, units.last = min(units.first, year), max(units.last, year)
-			}
-		}
-		if weight > 0 && rivals <= maxRivals {
-			return units
-		}
+// IsPlain reports whether a value is a number that shows its unit: by its size it is an ordinary time, and it does not look like a
+// date in another unit. Midnight in any zone is a whole quarter of an hour.
+func IsPlain(v value.Value) bool {
+	const quarterHour = 15 * 60
+	n, isNumber := AsFloat(v)
+	if !isNumber || math.Abs(n) < FirstPlain || !isOrdinary(yearBySize(n)) {
+		return false
 	}
-	return Units{}
-}
-
-// A rival is a number that is a usual time in a coarser unit. More than maxRivals of them are no accident.
-const rival, maxRivals = -2, 2
-
-// support is how strongly a number speaks for a unit, or against it.
-func support(n float64, unit time.Duration) float64 {
-	at, form, ok := ReadTime(value.Float(n))
-	switch year := at.Year(); {
-	case !ok || form.Unit < unit || year < 1900 || year > 2100:
-		return 0
-	case form.Unit == unit:
-		return 1
-	case form.Unit == JulianDay:
-		return rival
-	case math.Abs(n) < dayOfMillis, unit == time.Millisecond && math.Mod(n, quarterHourOfMillis) == 0: // a time of day, or a date
-		return 0
-	case 2001 <= year && year <= 2040: // as most stored times are
-		return rival
+	switch isDateInMillis := math.Mod(n, quarterHour*1000) == 0; unitBySize(n) {
+	case JulianDay:
+		return math.Mod(n, quarterHour) != 0
+	case time.Second:
+		return !isDateInMillis
 	default:
-		return -0.5
+		return isDateInMillis || math.Abs(n) > lastNever // or else it may be seconds, in a far year
 	}
+}
+
+// finest is the finest unit that a number can have.
+func (u Units) finest(n float64) time.Duration {
+	if u.isDeclared {
+		return u.usual
+	}
+	return min(unitBySize(n), cmp.Or(u.usual, JulianDay))
+}
+
+// of is a number's unit. That is not known if the number and its column leave room for two.
+func (u Units) of(n float64) (unit time.Duration, isKnown bool) {
+	switch bySize := unitBySize(n); {
+	case u.isDeclared:
+		return u.usual, true
+	case !u.isFound || bySize == u.usual:
+		return bySize, true
+	case IsPlain(value.Float(n)): // in a coarser unit it may be another program's, or a time near 1970
+		return bySize, u.usual == 0 || bySize < u.usual
+	case u.usual != 0:
+		return u.usual, bySize > u.usual
+	default:
+		year := yearBySize(n)
+		return bySize, n == 0 || math.Abs(n) >= firstMillis && (isOrdinary(year) || year == 1 || year == 9999)
+	}
+}
+
+// Form is how a column writes a time. sample is its newest one, which a declared unit does not need.
+func (u Units) Form(sample value.Value) (form TimeForm, ok bool) {
+	if _, form, ok = ReadTimeIn(sample, u); ok || u.usual == 0 {
+		return form, ok
+	}
+	return TimeForm{Unit: u.usual, column: u}, true
 }
