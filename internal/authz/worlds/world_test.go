@@ -158,6 +158,8 @@ func (d dice) shape(w *world, t *table) shape {
 		s.key = pick(d, s.key, s.key, compositeKey, timeKey, timeKey, maskedKey)
 	}
 	switch {
+	case w.declaresUnit:
+		s.storage, s.spelling, s.twins = pick(d, plain, plain, withoutRowid), pick(d, mixed, inMillis), s.key == timeKey
 	case w.isSQLite:
 		s.storage, s.spelling, s.twins = pick(d, plain, plain, withoutRowid), pick(d, 0, mixed, mixed, inMillis, d.IntN(7)), s.key == timeKey
 	case w.isMySQL:
