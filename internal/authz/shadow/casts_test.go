@@ -61,3 +61,23 @@ func TestATrustedCastCannotFailOnAHiddenRow(t *testing.T) {
 		expect.Contains(t, result, firstRowAlone)
 	}
 }
+
+func TestTheCastsOfCommonExtensionsNeedNoTrust(t *testing.T) {
+	d := dbtest.New(t, "postgres")
+	d.Script(owners + `CREATE EXTENSION citext; CREATE EXTENSION hstore; CREATE EXTENSION pg_trgm; CREATE EXTENSION ltree;
+		CREATE EXTENSION cube; CREATE EXTENSION earthdistance; CREATE EXTENSION isn; CREATE EXTENSION intarray; CREATE EXTENSION unaccent;
+		CREATE EXTENSION pgcrypto; CREATE EXTENSION "uuid-ossp"; CREATE EXTENSION btree_gist; CREATE DOMAIN email AS citext CHECK (VALUE ~ '@');
+		CREATE TABLE t (id {key}, p_id INTEGER REFERENCES p (id), mail email, name citext, tags hstore, path ltree, book isbn13, place earth,
+			token uuid DEFAULT uuid_generate_v4());
+		INSERT INTO t VALUES (1, 1, 'a@b', 'Ann', 'a=>1', 'top.a'), (2, 2, 'b@b', 'Ann', 'a=>1', 'top.b')`)
+	files := ownedThroughAJoin.Edit(t, "models/t.yml", "list: IsAuthenticated", "list: IsAuthenticated, update: IsAuthenticated")
+	_, results := serveQueries(t, d, files,
+		"SELECT id FROM t WHERE name = 'ANN' AND name LIKE 'a%' AND mail = 'A@B'::email AND replace(name, 'A', 'b') <> ''",
+		"SELECT id FROM t WHERE tags -> 'a' = '1' AND tags::jsonb IS NOT NULL AND tags @> ARRAY['a', '1']::hstore",
+		"SELECT id FROM t WHERE path <@ 'top'::ltree AND path ~ 'top.*' AND nlevel(path) = 2",
+		"SELECT id FROM t WHERE unaccent(name::text) % 'Ann' ORDER BY similarity(name, 'Ann')",
+		"SELECT id FROM t WHERE book::ean13 IS NULL AND earth_distance(place, ll_to_earth(0, 0)) IS NULL")
+	for _, result := range results {
+		expect.Contains(t, result, firstRowAlone)
+	}
+}

@@ -31,7 +31,7 @@ SELECT json_build_object(
 			'Expression', (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE a.attgenerated <> '' AND adrelid = t.oid AND adnum = a.attnum),
 			'Sources', CASE WHEN a.attgenerated <> '' THEN (
 				SELECT json_agg(s.attname ORDER BY s.attnum) FROM pg_attribute s
-				WHERE s.attrelid = t.oid AND s.attnum > 0 AND NOT s.attisdropped AND s.attnum <> a.attnum AND ARRAY[0, s.attnum] && ARRAY(
+				WHERE s.attrelid = t.oid AND s.attnum > 0 AND NOT s.attisdropped AND s.attnum <> a.attnum AND ARRAY[0, s.attnum] OPERATOR(pg_catalog.&&) ARRAY(
 					SELECT m[1]::int FROM pg_attrdef, regexp_matches(adbin::text, ':varattno (\d+)', 'g') m
 					WHERE adrelid = t.oid AND adnum = a.attnum)) END,
 			'Generated', a.attgenerated <> '' OR a.attidentity = 'a') ORDER BY a.attnum)
@@ -99,7 +99,7 @@ SELECT json_build_object(
 	'Constraints', (
 		SELECT json_agg(json_build_object('Name', k.name, 'Columns', (
 			SELECT json_agg(attname ORDER BY attnum) FROM pg_attribute
-			WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped AND ARRAY[0::int2, attnum] && k.numbers)) ORDER BY k.name)
+			WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped AND ARRAY[0::int2, attnum] OPERATOR(pg_catalog.&&) k.numbers)) ORDER BY k.name)
 		FROM (
 			SELECT conname, conkey FROM pg_constraint WHERE conrelid = t.oid AND contype = 'c'
 			UNION ALL
