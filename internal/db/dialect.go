@@ -137,6 +137,10 @@ type Tolerance struct {
 	InnerOrder bool
 	// DropsOrder says that the planner may drop the ORDER BY of any subquery that is not fenced.
 	DropsOrder bool
+	// BuildsIndexes says that a join may index a table that has no fitting index, by all the stored columns that it reads.
+	BuildsIndexes bool
+	// SumsOverflow says that sum can overflow on the way to a total that fits, and so fails in some orders only.
+	SumsOverflow bool
 	// EagerKeys says that the planner may compute a sort key or a constant for a row that a condition with a subquery later
 	// filters out, and that only a fence stops it.
 	EagerKeys bool

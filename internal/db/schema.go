@@ -233,6 +233,16 @@ type Column struct {
 	FailsInScan bool
 }
 
+// IsExact reports whether two values that compare equal also look the same, as 1.0 and 1.00, 0 and -0, or a and A may not.
+func (c *Column) IsExact() bool {
+	switch kind := c.Type.Kind; kind {
+	case value.KindInt, value.KindBool, value.KindText, value.KindUUID, value.KindBytes:
+		return !c.Loose
+	default:
+		return kind.IsTime() || c.Type.HasScale || c.Type.Labels != nil
+	}
+}
+
 // TextIndex is a full-text index that is kept up to date, or a column of Lexemes.
 type TextIndex struct {
 	// Columns are those whose words it holds.

@@ -30,7 +30,7 @@ func (m *Model) ParseKey(id value.Value) (Key, error) {
 	converted, _ := value.Convert(id, value.KindObject.Type()) // anything but an object gives no parts
 	parts, _ := converted.(value.Object)
 	if len(parts) != len(m.Key) {
-		return nil, fault.Invalid(fault.Field{Name: "id", Message: "must be an object of " + strings.Join(m.keyNames(), ", ")})
+		return nil, fault.Invalid(fault.Field{Name: "id", Message: "must be an object of " + strings.Join(m.KeyNames(), ", ")})
 	}
 	key := make(Key, len(m.Key))
 	for i, column := range m.Key {
@@ -69,12 +69,21 @@ func mayBeEmpty(column *db.Column) bool {
 	return kind == value.KindText || kind == value.KindBytes || kind == value.KindUnknown || slices.Contains(column.Type.Labels, "")
 }
 
-func (m *Model) keyNames() []string {
+// KeyNames names the columns of the key.
+func (m *Model) KeyNames() []string {
 	names := make([]string, len(m.Key))
 	for i, column := range m.Key {
 		names[i] = column.Name
 	}
 	return names
+}
+
+func (m *Model) storedKey() []Column {
+	columns := make([]Column, len(m.Key))
+	for i, column := range m.Key {
+		columns[i] = Column{Column: column, SQL: m.Stored(column)}
+	}
+	return columns
 }
 
 // keyIn takes the key from a row. It is nil unless every part is there.

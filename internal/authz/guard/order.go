@@ -10,9 +10,9 @@ import (
 // caller sees it as stored and no child table can repeat it. Otherwise it is every column that the caller sees, followed by the
 // stored key, which then only orders rows that look the same.
 func (r Relation) TieBreakers() []Column {
-	var seen, stored []Column
+	var seen []Column
+	stored := r.Model.storedKey()
 	for _, column := range r.Model.Key {
-		stored = append(stored, Column{Column: column, SQL: r.Model.Stored(column)})
 		if part := r.Column(column.Name); part != nil {
 			seen = append(seen, *part)
 		}
@@ -21,6 +21,21 @@ func (r Relation) TieBreakers() []Column {
 		return stored
 	}
 	return slices.Concat(seen, r.Columns, stored)
+}
+
+// OrderBy is the clause that sorts the rows by some terms, and then by the TieBreakers. It is empty if there are none of either.
+func (r Relation) OrderBy(terms ...db.SQL) db.SQL {
+	for _, column := range r.TieBreakers() {
+		if len(r.Model.Key) > 0 && !r.HidesKey() && !r.Model.Table.KeyRepeats {
+			terms = append(terms, column.SQL) // the order of the key's own index
+		} else {
+			terms = append(terms, r.Model.dialect.Ordered(column.SQL, column.Column, false))
+		}
+	}
+	if terms == nil {
+		return db.SQL{}
+	}
+	return db.Format(" ORDER BY ?", db.Join(", ", terms...))
 }
 
 // HidesKey reports whether the caller does not see all of the key as it is stored.
@@ -49,16 +64,40 @@ func (r Relation) MayFollowHidden(named, needed []string) bool {
 	}
 	isAbsent := func(name string) bool { return r.Column(name) == nil }
 	searched, needed := slices.DeleteFunc(slices.Clone(named), r.Hides), slices.DeleteFunc(slices.Clone(needed), isAbsent)
-	for _, c := range r.Model.clausesToFind(r.who, r.method) {
-		for _, name := range c.rule.Facts().Columns {
-			if searched = append(searched, name); r.isPinned(name) {
-				needed = append(needed, name)
-			}
+	for _, name := range r.ruled() {
+		if searched = append(searched, name); r.isPinned(name) {
+			needed = append(needed, name)
 		}
 	}
 	return slices.ContainsFunc(r.Model.Table.Orders, func(index []string) bool {
 		return slices.ContainsFunc(index, r.tells) && HasUseFor(r.Model.Table, index, searched, needed)
 	})
+}
+
+// MayIndexHidden reports whether a join could get the rows in the order of a hidden value, from an index that the engine builds for it.
+// named holds the columns that the statement may read, and tested those among them that are in its conditions.
+func (r Relation) MayIndexHidden(named, tested []string) bool {
+	if !r.Model.dialect.Tolerance().BuildsIndexes {
+		return false
+	}
+	table, ruled := r.Model.Table, r.ruled()
+	isAltered := func(name string) bool { return r.Column(name) != nil && r.tells(name) }
+	lacksIndex := func(name string) bool {
+		return !slices.ContainsFunc(table.Indexes, func(index []string) bool { return index[0] == name })
+	}
+	return (slices.ContainsFunc(named, isAltered) || slices.ContainsFunc(ruled, r.tells)) &&
+		(slices.ContainsFunc(tested, lacksIndex) || slices.ContainsFunc(ruled, lacksIndex))
+}
+
+// ruled names the columns that the rules read to find the rows.
+func (r Relation) ruled() (names []string) {
+	if r.Where.IsAllow() {
+		return nil
+	}
+	for _, c := range r.Model.clausesToFind(r.who, r.method) {
+		names = append(names, c.rule.Facts().Columns...)
+	}
+	return names
 }
 
 // HasUseFor reports whether a planner may read an index: to search by one of its columns, or to find in it all that is needed.

@@ -96,7 +96,7 @@ func (w *write) checkFree(ctx context.Context, key Key, most int64) error {
 	if rows, err := w.count(ctx, key); rows <= most || err != nil {
 		return err
 	}
-	return db.ConstraintFault(fault.Conflict, "is already taken by another row", w.Model.keyNames())
+	return db.ConstraintFault(fault.Conflict, "is already taken by another row", w.Model.KeyNames())
 }
 
 // confirm checks that an UPDATE or a DELETE has changed the intended row and no other.

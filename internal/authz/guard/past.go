@@ -143,13 +143,14 @@ func (m *Model) RefersTo(reference db.Reference, target *db.Table, values value.
 }
 
 // StoredRows reads rows with no rule applied, so they must not be shown as they are. It leaves out the columns that can raise
-// an error, which would tell of a hidden row.
+// an error, which would tell of a hidden row. The rows come in the order of their keys, since an index may be on a hidden column.
 func (m *Model) StoredRows(ctx context.Context, from db.Reader, where predicate.Predicate) (rows []value.Object, err error) {
 	if where.IsDeny() {
 		return nil, nil
 	}
 	columns := slices.DeleteFunc(slices.Clone(m.stored), func(c Column) bool { return slices.Contains(m.Fallible, c.Column) })
-	err = from.Query(ctx, db.Format("SELECT ? ?", selectList(columns), where.Clause(m.from)), func(row db.Row) error {
+	order := Relation{Model: m, Columns: columns}.OrderBy()
+	err = from.Query(ctx, db.Format("SELECT ? ??", selectList(columns), where.Clause(m.from), order), func(row db.Row) error {
 		rows = append(rows, cells(row, 0, columns))
 		return nil
 	})

@@ -60,9 +60,9 @@ type shadow struct {
 	read bool
 	// fallible is a virtual column that can fail, and that the statement may read. It is nil if there is none.
 	fallible *db.Column
-	// columns names those that the statement may read, and needed those that it surely does.
-	columns, needed []string
-	// hasNoTies says that the statement sorts by the table's key, looks up one key, or gives only totals.
+	// columns names those that the statement may read, needed those that it surely does, and tested those that a join may test.
+	columns, needed, tested []string
+	// hasNoTies says that the statement sorts by the key of each table, looks up one key of this one, or gives only totals.
 	hasNoTies bool
 	// viewOrder is the start of a view's own ORDER BY, which the guard keeps when it sorts.
 	viewOrder []sortTerm

@@ -271,7 +271,7 @@ func (dialect) Tolerance() db.Tolerance {
 			"coalesce", "count", "date", "datetime", "ifnull", "iif", "instr", "julianday", "length", "lower", "ltrim", "max", "min",
 			"nullif", "round", "rtrim", "strftime", "substr", "substring", "time", "trim", "typeof", "unixepoch", "upper",
 		},
-		Casts: true, Subqueries: true, Patterns: true, ListsAreSubqueries: true,
+		Casts: true, Subqueries: true, Patterns: true, ListsAreSubqueries: true, BuildsIndexes: true, SumsOverflow: true,
 		EagerColumns: true, // in building an automatic index
 	}
 }

@@ -85,6 +85,8 @@ func (c *catalog) table(m *model.Model) *query.Table {
 	// A view may sort, group or join by anything that it reads.
 	table.OrderTells = seen.HidesKey() || seen.HidesIndexed() || seen.Where.HasSubquery() ||
 		stored.Kind == db.View || stored.Kind == db.MaterializedView
+	names := stored.ColumnNames()
+	table.JoinTells = seen.MayIndexHidden(names, names)
 	table.Columns = make([]query.TableColumn, len(seen.Columns))
 	relation := printer.Relation{From: seen.From(), Columns: make([]printer.Column, len(seen.Columns))}
 	for i, column := range seen.Columns {
@@ -119,6 +121,7 @@ type columnFacts struct {
 func (s *service) factsOf(m *model.Model, column *db.Column) columnFacts {
 	described := s.engine.Dialect().Query().Column(column)
 	described.MayFail = described.MayFail || column.Virtual || m.Guard.Fragile != ""
+	described.IsExact = column.IsExact()
 	return columnFacts{
 		described: described, stored: m.Guard.Stored(column).Text,
 		isIndexed: slices.ContainsFunc(m.Guard.Table.Indexes, func(index []string) bool { return slices.Contains(index, column.Name) }),

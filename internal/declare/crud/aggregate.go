@@ -36,6 +36,8 @@ type aggregation struct {
 	// limit is the most groups to give. Unless the caller chose it, more are an error.
 	limit     int
 	isLimited bool
+	// followsOrder says that a result may depend on the order of the rows: by its rounding, or by which of two equal values it takes.
+	followsOrder bool
 }
 
 // outputColumn is one member of each row of the result.
@@ -189,10 +191,13 @@ func (s *aggregation) addGroup(group string) error {
 		made.name, made.column = period+"_"+name, &db.Column{Type: value.KindTimestamp.Type()}
 		s.relation = s.relation.SortingLate() // a date may be past the range of a timestamp
 	}
-	made.sql = s.take(key)
+	made.sql, s.followsOrder = s.take(key), s.followsOrder || hasEqualForms(f)
 	s.groups = append(s.groups, s.dialect.Grouping(made.sql, made.column))
 	return s.add(group, made)
 }
+
+// hasEqualForms reports whether two values of a field may rank alike and look different. Text is ranked by its code points.
+func hasEqualForms(f field) bool { return f.Type.Kind != value.KindText && !f.IsExact() }
 
 var countColumn = &db.Column{Type: value.KindInt.Type()}
 
@@ -216,6 +221,9 @@ func (s *aggregation) addMetric(metric string) error {
 	f := path.value(s.dialect, memberKind)
 	made := s.measure(function, f)
 	made.isFromJSON, made.isAverage = path.inJSON, function == "avg"
+	if made.column == f.Column.Column || made.column != nil && made.column.Type.Kind == value.KindFloat { // a least, a greatest or a float
+		s.followsOrder = s.followsOrder || hasEqualForms(f)
+	}
 	if made.name = function + "_" + name; made.sql.IsEmpty() {
 		return misfit(function, f)
 	}
@@ -254,6 +262,9 @@ func (s *aggregation) statement() db.SQL {
 		list[i] = made.sql
 	}
 	from := s.relation.From()
+	if s.followsOrder && (s.relation.HidesKey() || s.relation.HidesIndexed()) {
+		from = db.Format("???", from, s.relation.OrderBy(), s.dialect.Fence())
+	}
 	if len(s.inner) > 0 {
 		from = db.Format("FROM (SELECT ? ?) AS ?", numbered(s.inner), from, rowsAlias)
 	}

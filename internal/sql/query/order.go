@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tranquil/tranquil/internal/sql/builtin"
+	"github.com/tranquil/tranquil/internal/sql/datum"
 )
 
 // ignoresScanOrder reports whether a flat statement gives the same answer in whatever order its tables are read.
@@ -27,7 +28,7 @@ func ignoresScanOrder(top *Select) bool {
 	}
 	for i, output := range source.Of.(*Select).Outputs {
 		aggregate, isAggregate := output.(*Aggregate)
-		if !isAggregate && !settled[Column{source, i}] {
+		if !isAggregate && !settled[Column{source, i}] || picksAmongEquals(output) {
 			return false
 		}
 		if isAggregate && (aggregate.Func.Is(builtin.Collects) || aggregate.Of.IsFloat() || slices.ContainsFunc(Operands(output), fails)) {
@@ -35,6 +36,24 @@ func ignoresScanOrder(top *Select) bool {
 		}
 	}
 	return true
+}
+
+// picksAmongEquals reports whether a group's key or aggregate may be any of several equal values that look different, as 1.0 and 1.00 do.
+func picksAmongEquals(e Expr) bool {
+	of := e.Type()
+	if aggregate, isAggregate := e.(*Aggregate); isAggregate {
+		if name := aggregate.Func.Name; len(aggregate.Args) == 0 || name != "min" && name != "max" && !aggregate.Distinct {
+			return false
+		}
+		e = aggregate.Args[0]
+	}
+	if column, isColumn := e.(*Column); isColumn {
+		if scan, isScan := column.Source.Of.(*Scan); isScan && scan.Table.Columns[column.Index].IsExact {
+			return false
+		}
+	}
+	return of.Item().IsFloat() ||
+		slices.Contains([]datum.Type{datum.TypeNumeric, datum.TypeInterval, datum.TypeJSON, datum.TypeOther}, of.Item())
 }
 
 func isGrouped(relation Relation) bool {

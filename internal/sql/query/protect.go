@@ -18,24 +18,28 @@ func Protect(s *Statement) {
 	flat := isFlat(s.Query)
 	anyOrder := flat && ignoresScanOrder(s.Query.(*Select))
 	var columns []*Column
+	joins := !flat
 	Walk(s.Query, func(relation Relation) {
 		switch r := relation.(type) {
 		case *Scan:
 			if r.Used == nil { // the arms of GROUPING SETS share their scans
 				r.Used, r.Joined = make([]bool, len(r.Table.Columns)), make([]bool, len(r.Table.Columns))
-				r.Sorted = r.Table.OrderTells && !anyOrder
-				r.Fenced = r.Table.Filtered && !flat || r.Sorted
 				s.Scans = append(s.Scans, r)
 			}
 		case *Select:
 			local := Sources(r.From)
 			push(r.From, Conjuncts(r.Where), local)
+			joins = joins || len(local) > 1
 		}
 	}, func(e Expr) {
 		if column, isColumn := e.(*Column); isColumn {
 			columns = append(columns, column)
 		}
 	})
+	for _, scan := range s.Scans {
+		scan.Sorted = (scan.Table.OrderTells || scan.Table.JoinTells && joins) && !anyOrder
+		scan.Fenced = scan.Table.Filtered && !flat || scan.Sorted
+	}
 	for _, column := range columns {
 		if scan, isScan := column.Source.Of.(*Scan); isScan {
 			scan.Used[column.Index] = true

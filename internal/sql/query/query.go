@@ -158,6 +158,8 @@ type Table struct {
 	Filtered bool
 	// OrderTells says that the order in which the engine finds the rows can depend on hidden values.
 	OrderTells bool
+	// JoinTells says that it can where the statement reads other rows too, from an index that the engine builds for that.
+	JoinTells bool
 }
 
 // TableColumn is a column of a Table.
@@ -172,6 +174,8 @@ type TableColumn struct {
 	IsWide bool
 	// IsLong says that a value may be longer than the part of it by which the engine sorts.
 	IsLong bool
+	// IsExact says that two values that compare equal also look the same.
+	IsExact bool
 	// MayFail says that just reading the column can fail on a row, as where the database computes it.
 	MayFail bool
 }
