@@ -20,6 +20,8 @@ type record struct {
 	print fingerprint
 	// rows are those of Scope.Model.
 	rows []row
+	// untold counts those that Go code writes and the caller may not read.
+	untold int
 	// isPartlyHidden says that the caller may not read all that is written.
 	isPartlyHidden bool
 	made           madeIDs
@@ -44,13 +46,16 @@ func (t *Trial) wrote(ctx context.Context, c *guard.Change) error {
 	t.follow(first)
 	verb := capitalized(string(c.Method))
 	given := slices.DeleteFunc(c.Values.Names(), func(name string) bool { return assignmentOf(c, c.Model.Table.Column(name)) != nil })
+	isUntold := isInCode(ctx) && c.OldSeen == nil && c.NewSeen == nil // their number may be hidden too
 	if c.Model == t.scope.Model {
-		t.rows = append(t.rows, row{methodOf(c), c.Old, c.New, c.OldSeen, c.NewSeen})
+		if t.rows = append(t.rows, row{methodOf(c), c.Old, c.New, c.OldSeen, c.NewSeen}); isUntold {
+			t.untold++
+		}
 	}
 	if c.Method == guard.Create && (isInCode(ctx) || c.By != guard.AsCaller && c.NewSeen == nil) {
 		t.noteRandomKey(c)
 	}
-	if isInCode(ctx) && c.OldSeen == nil && c.NewSeen == nil { // their number may be hidden too
+	if isUntold {
 		t.addUnlisted(Change{Verb: verb, Subject: "rows of " + c.Model.Name + ", in Go code", Unlisted: unreadable})
 	} else {
 		t.list(verb, c, given)

@@ -35,21 +35,17 @@ type Statement struct {
 //
 // A rehearsal comes first. It tells which rows to read before they change, and which values are new in each run.
 func (t *Trial) Run(ctx context.Context, tx db.Tx, s Statement) (affected int64, rows []value.Object, err error) {
-	var (
-		model   *guard.Model
-		written *tally
-	)
+	var written *tally
 	if s.TellsRows {
-		model, written = s.Guard.Table(s.Writes[0].Table.TableName), t.newTally(s, isInCode(ctx))
+		written = t.newTally(s, isInCode(ctx))
 	}
 	if s.Rehearse != nil {
-		if err := s.Rehearse(written.rehearsed.add); err != nil {
+		if err := s.Rehearse(func(row value.Object) { written.rehearsed.add(row, written.listed) }); err != nil {
 			return 0, nil, err
 		}
-	}
-	before, err := t.readBefore(ctx, tx, model, written)
-	if err != nil {
-		return 0, nil, err
+		if err := written.readBefore(ctx, tx); err != nil {
+			return 0, nil, err
+		}
 	}
 	if affected, err = s.Exec(written.add); err != nil {
 		return 0, nil, err
@@ -58,7 +54,7 @@ func (t *Trial) Run(ctx context.Context, tx db.Tx, s Statement) (affected int64,
 	t.addCaused(s.Caused)
 	if s.TellsRows {
 		written.finish()
-		rows = written.kept.rows()
+		rows = written.kept.earliest
 	}
 	t.print.add(s.SQL.Text, strconv.FormatInt(affected, 10))
 	if !isInCode(ctx) {
@@ -66,8 +62,8 @@ func (t *Trial) Run(ctx context.Context, tx db.Tx, s Statement) (affected int64,
 			t.addUnshown(arg.Value)
 		}
 	}
-	if model != nil {
-		err = t.listReadable(ctx, tx, model, written, before)
+	if s.TellsRows && written.listed != nil {
+		err = t.listReadable(ctx, tx, written)
 	}
 	return affected, rows, err
 }
@@ -118,84 +114,63 @@ func (t *Trial) announce(s Statement, affected int64) {
 	}
 }
 
-// identify tells one of a statement's rows from the others.
-func identify(model *guard.Model, row value.Object) string {
-	if model.HasUniqueKey() {
-		return jsonOf(value.List(model.KeyOf(row)))
-	}
-	return jsonOf(row)
-}
-
-// see reads a row that a statement has returned, as the caller may. A key that is not unique could lead to another row.
-func (t *Trial) see(ctx context.Context, tx db.Tx, model *guard.Model, row value.Object) (guard.Seen, error) {
-	if model.HasUniqueKey() {
-		return model.SeenAt(ctx, tx, t.call.Caller, row)
-	}
-	return model.SeenCopy(ctx, tx, t.call.Caller, row)
-}
-
 // readBefore reads, as the caller may, the rows that a statement is about to write.
-func (t *Trial) readBefore(ctx context.Context, tx db.Tx, model *guard.Model, written *tally) (map[string]value.Object, error) {
-	before := map[string]value.Object{}
-	if model == nil || written.only(guard.Create) {
-		return before, nil
+func (s *tally) readBefore(ctx context.Context, tx db.Tx) error {
+	if s.listed == nil || s.only(guard.Create) {
+		return nil
 	}
-	movesKey := written.only(guard.Update) && slices.ContainsFunc(model.Key, written.names)
-	if !written.only(guard.Delete) && (movesKey || !model.HasUniqueKey()) { // nothing leads from the new row to the old one
-		return before, nil
+	movesKey := s.only(guard.Update) && slices.ContainsFunc(s.listed.Model.Key, s.names)
+	if !s.only(guard.Delete) && (movesKey || s.listed.ByCopy) { // nothing leads from the new row to the old one
+		return nil
 	}
-	for _, row := range written.rehearsed.rows() {
-		seen, err := t.see(ctx, tx, model, row)
-		if err != nil {
-			return nil, err
+	return s.listed.ReadOld(ctx, tx, s.rehearsed.traces)
+}
+
+// readAfter reads, as the caller may, the rows that a statement has written. A new row is ranked by the columns that are shown of it,
+// since its key may be another in the next run.
+func (s *tally) readAfter(ctx context.Context, tx db.Tx, shown []string) error {
+	if !s.inserts() && s.rehearsed.sum.Cmp(&s.kept.sum) != 0 { // the old rows that were read are not those that were written
+		s.listed = &guard.Shortlist{Model: s.listed.Model, Onlooker: s.listed.Onlooker, Limit: maxListed, ByCopy: s.listed.ByCopy}
+	}
+	switch {
+	case s.only(guard.Delete) && s.listed.ByCopy && s.rehearsed.earliest == nil:
+		return s.listed.ReadOld(ctx, tx, s.kept.traces)
+	case s.only(guard.Delete):
+		return nil
+	case s.only(guard.Update):
+		return s.listed.ReadNew(ctx, tx, s.kept.traces, nil)
+	}
+	return s.listed.ReadNew(ctx, tx, s.kept.traces, func(seen value.Object) (rank value.List) {
+		for _, name := range shown {
+			v := seen.Get(name)
+			if form := s.trial.made.formOf(v); form != value.String(v) {
+				v = value.Text(form)
+			}
+			rank = append(rank, v)
 		}
-		before[identify(model, row)] = seen.Row
-	}
-	return before, nil
+		return rank
+	})
 }
 
 // listReadable shows those of a statement's rows that the caller may read, before or after it.
-func (t *Trial) listReadable(ctx context.Context, tx db.Tx, model *guard.Model, written *tally, before map[string]value.Object) error {
-	var changes []*guard.Change
-	for _, row := range written.kept.rows() {
-		c := &guard.Change{Model: model, Method: guard.Delete, OldSeen: before[identify(model, row)]}
-		if !written.only(guard.Delete) {
-			seen, err := t.see(ctx, tx, model, row)
-			if err != nil {
-				return err
-			}
-			if c.Method, c.NewSeen = guard.Update, seen.Row; c.OldSeen == nil && !written.only(guard.Update) {
-				c.Method = guard.Create
-			}
-		} else if written.rehearsed.first == nil { // with no rehearsal, only the row's copy is left
-			seen, err := model.SeenCopy(ctx, tx, t.call.Caller, row)
-			if c.OldSeen = seen.Row; err != nil {
-				return err
-			}
-		}
-		if c.OldSeen != nil || c.NewSeen != nil {
-			changes = append(changes, c)
-		}
+func (t *Trial) listReadable(ctx context.Context, tx db.Tx, written *tally) error {
+	model := written.listed.Model
+	shown := slices.DeleteFunc(model.Table.ColumnNames(), written.isLeftOut)
+	if err := written.readAfter(ctx, tx, shown); err != nil {
+		return err
 	}
-	order := func(c *guard.Change) string {
-		if c.Method == guard.Create {
-			return ""
+	for _, row := range written.listed.Rows() {
+		c, given := &guard.Change{Model: model, Method: guard.Update, OldSeen: row.Old, NewSeen: row.New}, shown
+		if written.only(guard.Delete) {
+			c.Method = guard.Delete
+		} else if row.Old == nil && !written.only(guard.Update) {
+			c.Method = guard.Create
 		}
-		return identify(model, knownAs(c))
-	}
-	slices.SortStableFunc(changes, func(a, b *guard.Change) int { // the database may come upon them in another order next time
-		if byKey := compareKeys(order(a), order(b)); byKey != 0 || a.Method == guard.Create || b.Method == guard.Create {
-			return byKey
-		}
-		// Masked keys can look alike, and the order of those rows would tell of the stored keys.
-		return strings.Compare(value.String(value.List{a.OldSeen, a.NewSeen}), value.String(value.List{b.OldSeen, b.NewSeen}))
-	})
-	for _, c := range changes {
-		verb, given := capitalized(string(c.Method)), slices.DeleteFunc(model.Table.ColumnNames(), written.isLeftOut)
+		verb := capitalized(string(c.Method))
 		if c.Method == guard.Create && !written.only(guard.Create) {
 			verb = "Write" // it may have replaced a hidden row
 		} else if c.Method == guard.Update && written.setsAny {
-			given = slices.DeleteFunc(given, func(name string) bool { return jsonOf(c.OldSeen.Get(name)) == jsonOf(c.NewSeen.Get(name)) })
+			given = slices.DeleteFunc(slices.Clone(shown), func(name string) bool { return jsonOf(row.Old.Get(name)) == jsonOf(row.New.Get(name)) })
 		}
 		t.list(verb, c, given)
 	}

@@ -12,8 +12,10 @@ import (
 	"github.com/tranquil/tranquil/internal/value"
 )
 
-// tally sums up the rows that one statement writes, for the fingerprint. It does not depend on their order, and does not grow with
-// their number.
+// maxListed is how many of a statement's rows may be listed. The answer is bound to all of them.
+const maxListed = 1000
+
+// tally sums up the rows that one statement writes, for the fingerprint. It does not depend on their order.
 type tally struct {
 	trial   *Trial
 	table   *db.Table
@@ -27,10 +29,30 @@ type tally struct {
 	// keysOnly is for Go code, any of whose values may be new in each run.
 	keysOnly bool
 
-	rehearsed, kept shortlist
+	// listed is nil for a table with no model.
+	listed          *guard.Shortlist
+	rehearsed, kept run
 	// exact and form are sums of the rows' digests, as in loose. They leave out times, which spans holds by column.
 	exact, form big.Int
 	spans       map[string]span
+}
+
+// run is the rows that a statement or its rehearsal has returned.
+type run struct {
+	// earliest are up to maxListed whole rows. traces has one for each row of a model, and sum adds up their digests.
+	earliest, traces []value.Object
+	sum              big.Int
+}
+
+func (r *run) add(row value.Object, listed *guard.Shortlist) {
+	if len(r.earliest) < maxListed {
+		r.earliest = append(r.earliest, row)
+	}
+	if listed != nil {
+		trace := listed.Trace(row)
+		r.traces = append(r.traces, trace)
+		addDigest(&r.sum, []string{jsonOf(trace)})
+	}
 }
 
 type span struct{ earliest, latest int64 }
@@ -41,8 +63,10 @@ func (t *Trial) newTally(s Statement, keysOnly bool) *tally {
 		sum.methods, sum.named = withItem(sum.methods, write.Method), append(sum.named, write.Columns...)
 		sum.setsAny = sum.setsAny || write.Columns == nil
 	}
-	if !sum.inserts() { // a new row's key may be another in each run
-		sum.rehearsed.key, sum.kept.key = sum.table.Key, sum.table.Key
+	if model := s.Guard.Table(sum.table.TableName); model != nil {
+		// A key that is not unique could lead to another row. With no rehearsal, only the copy of a deleted row is left.
+		byCopy := !model.HasUniqueKey() || sum.only(guard.Delete) && s.Rehearse == nil
+		sum.listed = &guard.Shortlist{Model: model, Onlooker: t.call.Caller, Limit: maxListed, ByCopy: byCopy}
 	}
 	return sum
 }
@@ -68,8 +92,8 @@ func (s *tally) mayLeadToOld(name string) bool {
 
 // findGenerated looks at the first row. A value that differs from the rehearsal's is random, or comes from a sequence.
 func (s *tally) findGenerated(row value.Object) {
-	sample := s.rehearsed.first
-	differs := func(name string) bool { return sample != nil && jsonOf(sample.Get(name)) != jsonOf(row.Get(name)) }
+	sample := s.rehearsed.earliest
+	differs := func(name string) bool { return sample != nil && jsonOf(sample[0].Get(name)) != jsonOf(row.Get(name)) }
 	if slices.ContainsFunc(row.Names(), func(name string) bool { return s.identifies(name) && differs(name) }) {
 		return // the rehearsal began with another row
 	}
@@ -84,10 +108,10 @@ func (s *tally) findGenerated(row value.Object) {
 }
 
 func (s *tally) add(row value.Object) {
-	if s.kept.first == nil {
+	if s.kept.earliest == nil {
 		s.findGenerated(row)
 	}
-	s.kept.add(row)
+	s.kept.add(row, s.listed)
 	var exact, form []string
 	for _, cell := range row {
 		isKept := s.identifies(cell.Name) || s.only(guard.Delete)
@@ -120,7 +144,7 @@ func (s *tally) finish() {
 			t.print.addTime(times.latest)
 		}
 	}
-	for _, row := range s.kept.rows() {
+	for _, row := range s.kept.earliest {
 		for _, name := range s.generated {
 			if s.only(guard.Create) {
 				t.note(row.Get(name), s.table.TableName)

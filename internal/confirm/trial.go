@@ -92,7 +92,7 @@ func (t *Trial) considerRows() (err error) {
 		if t.asks, err = policy.holds(env); err != nil {
 			return err
 		} else if t.asks {
-			env.before, env.after = row.seenBefore, row.seenAfter
+			env.before, env.after, env.count = row.seenBefore, row.seenAfter, len(t.rows)-t.untold
 			t.shown.Message, err = policy.message(env)
 			break
 		}

@@ -103,6 +103,11 @@ func (m *Model) SeenWhole(ctx context.Context, from db.Reader, who *caller.Calle
 	return seen, nil
 }
 
+// ShowsAllRows reports whether an onlooker may read every row, whatever the table holds.
+func (m *Model) ShowsAllRows(ctx context.Context, who *caller.Caller) bool {
+	return m.Visible(who, rule.Row{}).IsAllow() && !rowsecurity.Decides(ctx, m.Table)
+}
+
 // IsForeseen reports whether the values of a create already decide who may read its row, whatever the
 // database then adds.
 func (c *Change) IsForeseen() bool {

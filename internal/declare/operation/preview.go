@@ -48,7 +48,7 @@ func (op *Operation) runAndRollBack(ctx context.Context, w *tracker, run func(db
 // own rights.
 func (op *Operation) preview(ctx context.Context, who *caller.Caller, params value.Object, viewer *caller.Caller) (value.Object, error) {
 	var (
-		w     = &tracker{op: op, viewer: viewer}
+		w     = &tracker{op: op, viewer: viewer, isPreview: true}
 		done  outcome
 		waits bool
 	)
@@ -68,7 +68,7 @@ func (op *Operation) preview(ctx context.Context, who *caller.Caller, params val
 	} else if err != nil {
 		return nil, err
 	}
-	changes, err := w.describe(ctx, done)
+	changes, err := w.describe(ctx, who, done)
 	preview := kindPreview.newReceipt()
 	if viewer == who && done.omitted == nil && (!waits || !op.mayShowUnguarded()) {
 		preview.Set("result", done.result)
@@ -87,18 +87,24 @@ func (op *Operation) mayShowUnguarded() bool {
 
 // describe lists the changes of a run that has been rolled back. It leaves out the bodies of messages and the rows of the
 // author's RETURNING, since no rule says who may see those.
-func (w *tracker) describe(ctx context.Context, done outcome) (value.List, error) {
-	changes := value.List{}
+func (w *tracker) describe(ctx context.Context, requester *caller.Caller, done outcome) (value.List, error) {
+	changes, untold := value.List{}, map[string]bool{}
 	for _, c := range w.changes {
-		if c.key != nil {
-			stored, err := c.model.SeenAt(ctx, w.op.set.engine, w.viewer, c.key)
-			if c.old = stored.Row; err != nil {
+		if c.method == sqlMethod {
+			entries, err := w.describeSQL(ctx, requester, c)
+			if changes = append(changes, entries...); err != nil {
 				return nil, err
 			}
+			continue
 		}
-		if c.method != sqlMethod || c.model == nil || c.old != nil || c.row != nil {
-			changes = append(changes, c.value())
+		if c.step == "" && c.old == nil && c.row == nil { // the number of hidden rows that Go code writes may be hidden too
+			kind := c.model.Name + " " + string(c.method)
+			if untold[kind] {
+				continue
+			}
+			untold[kind] = true
 		}
+		changes = append(changes, c.value())
 	}
 	for _, queued := range done.messages {
 		changes = append(changes, value.Object{
@@ -110,11 +116,41 @@ func (w *tracker) describe(ctx context.Context, done outcome) (value.List, error
 	return changes, nil
 }
 
-func (c *change) value() value.Object {
-	entry := value.Object{{Name: "step", Value: value.TextOrNull(c.step)}, {Name: "action", Value: value.Text(c.method)}}
-	if c.model == nil {
-		return append(entry, value.Member{Name: "affectedRows", Value: c.affected})
+// describeSQL gives the number of rows that a step changes, and then the rows. Neither tells of a row that the viewer may not read.
+func (w *tracker) describeSQL(ctx context.Context, requester *caller.Caller, c *change) (entries value.List, err error) {
+	var count value.Value
+	if c.listed != nil {
+		if !c.statement.OnlyInserts() {
+			err = c.listed.ReadOld(ctx, w.op.set.engine, c.traces)
+		}
+		for _, row := range c.listed.Rows() {
+			entries = append(entries, (&change{effect: c.effect, model: c.listed.Model, old: row.Old, row: row.New}).value())
+		}
+		count = value.Int(c.listed.Count())
+	} else if !w.mayCountHidden(ctx, requester, c.statement) {
+		count = value.Int(c.affected)
 	}
+	if count == value.Int(0) {
+		return nil, err
+	}
+	return slices.Insert(entries, 0, value.Value(append(c.heading(), value.Member{Name: "affectedRows", Value: count}))), err
+}
+
+// mayCountHidden reports whether the number of rows that a statement changes may rest on rows that the viewer cannot read.
+func (w *tracker) mayCountHidden(ctx context.Context, requester *caller.Caller, s *statement.Statement) bool {
+	_, isFixed := s.ExpectedRows()
+	return !isFixed && slices.ContainsFunc(slices.Concat(s.Reads, s.Writes), func(table db.TableName) bool {
+		model := w.op.set.env.Database.Guard.Table(table)
+		return model != nil && (w.viewer != requester || s.Admits(table)) && !model.ShowsAllRows(ctx, w.viewer)
+	})
+}
+
+func (c *change) heading() value.Object {
+	return value.Object{{Name: "step", Value: value.TextOrNull(c.step)}, {Name: "action", Value: value.Text(c.method)}}
+}
+
+func (c *change) value() value.Object {
+	entry := c.heading()
 	if entry.Set("model", value.Text(c.model.Name)); c.method != guard.Create {
 		entry.Set("old", rowOrNull(c.old))
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/tranquil/tranquil/internal/value"
 )
 
-// maxTrackedRows is the most rows that a footprint or a preview lists. More count as their whole table.
+// maxTrackedRows is the most rows that a footprint lists, and a preview for one step of SQL. In a footprint, more count as their table.
 const maxTrackedRows = 100
 
 // tracker records which rows one run writes, for a preview or a review.
@@ -22,6 +22,8 @@ type tracker struct {
 	viewer *caller.Caller
 	// mayStopEarly lets the run end before its last insert, so that a dry run does not use up a number of a sequence.
 	mayStopEarly bool
+	// isPreview says that the changes will be shown to the viewer.
+	isPreview bool
 
 	footprint footprint
 	// unmatched holds the tables of the SQL steps and the loops that changed no row.
@@ -36,21 +38,24 @@ type tracker struct {
 	created []string
 }
 
-// change is one entry of a preview.
+// change is one row that is written through a model, or one step of SQL.
 type change struct {
 	effect
-	// model is nil in the entry that counts the rows of an SQL step.
-	model    *guard.Model
-	affected value.Value
+	model *guard.Model
 	// old and row are the row before and after, as the viewer may read them.
 	old, row value.Object
-	// key is set where old can be read only once the run is rolled back.
-	key value.Object
+
+	// affected counts the rows of an SQL step. If it tells them, listed holds those that the viewer may read, and traces leads to all.
+	affected int64
+	listed   *guard.Shortlist
+	traces   []value.Object
 }
 
 // start resets the tracker, since a transaction may be retried.
 func (w *tracker) start() {
-	*w = tracker{op: w.op, viewer: w.viewer, mayStopEarly: w.mayStopEarly, footprint: footprint{}, left: len(w.op.effects)}
+	*w = tracker{
+		op: w.op, viewer: w.viewer, mayStopEarly: w.mayStopEarly, isPreview: w.isPreview, footprint: footprint{}, left: len(w.op.effects),
+	}
 }
 
 // runSteps runs the operation's steps, and gives the transaction for its Go body.

@@ -3,6 +3,7 @@ package operation
 import (
 	"context"
 
+	"github.com/tranquil/tranquil/internal/authz/guard"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/declare/statement"
 	"github.com/tranquil/tranquil/internal/declare/step"
@@ -12,22 +13,36 @@ import (
 // runSQL runs the current step, which is hand-written SQL, and records the rows of models that it writes.
 func (w *tracker) runSQL(ctx context.Context, tx db.Tx, frame *step.Frame, only step.Steps) error {
 	e, recorder := w.current, &statement.Recorder{Tx: tx}
+	entry := &change{effect: e}
+	var rows []value.Object
 	if e.tellsRows() {
-		recorder.Limit = maxTrackedRows + 1
+		if w.isPreview {
+			entry.listed = &guard.Shortlist{Model: e.models[0], Onlooker: w.viewer, Limit: maxTrackedRows}
+		}
+		recorder.Written = func(row value.Object) {
+			if len(rows) <= maxTrackedRows {
+				rows = append(rows, row)
+			}
+			if entry.listed != nil {
+				entry.traces = append(entry.traces, entry.listed.Trace(row))
+			}
+		}
 	}
 	if err := only.Run(ctx, recorder, frame); err != nil || !recorder.Ran {
 		return err
 	}
-	if recorder.Affected > 0 {
-		w.changes = append(w.changes, &change{effect: e, affected: value.Int(recorder.Affected)})
+	if entry.affected, w.changes = recorder.Affected, append(w.changes, entry); entry.listed != nil {
+		if err := entry.listed.ReadNew(ctx, tx, entry.traces, nil); err != nil {
+			return err
+		}
 	}
-	if len(recorder.Rows) == 0 && e.tellsRows() {
+	if len(rows) == 0 && e.tellsRows() {
 		w.unmatched = append(w.unmatched, e.anyRow()...)
 	}
-	if !e.tellsRows() || len(recorder.Rows) > maxTrackedRows {
+	if !e.tellsRows() || len(rows) > maxTrackedRows {
 		return w.noteWhole(ctx, tx, e.anyRow())
 	}
-	for _, row := range recorder.Rows {
+	for _, row := range rows {
 		if err := w.noteReturned(ctx, tx, row); err != nil {
 			return err
 		}
@@ -56,7 +71,6 @@ func (w *tracker) noteReturned(ctx context.Context, tx db.Tx, row value.Object) 
 		return nil
 	}
 	stored, err := model.SeenAt(ctx, tx, w.viewer, row)
-	w.changes = append(w.changes, &change{effect: e, model: model, row: stored.Row, key: t.key})
 	if stored.Row == nil && err == nil { // it may have been deleted
 		stored, err = model.SeenCopy(ctx, tx, w.viewer, row)
 	}

@@ -16,12 +16,11 @@ import (
 // Recorder is a transaction that learns what one Statement writes in it.
 type Recorder struct {
 	db.Tx
-	// Limit is the most Rows to keep.
-	Limit int
+	// Written, if it is set, is called with each row: as it is left, or was before its delete.
+	Written func(value.Object)
 
 	Ran      bool
 	Affected int64
-	Rows     []value.Object
 }
 
 // Exec runs what SQL gave, for a statement that writes. each may be nil.
@@ -43,9 +42,15 @@ func (s *Statement) Exec(
 	journal := action.JournalIn(ctx)
 	switch trial := confirm.Of(ctx); {
 	case records:
-		sql, each = s.returnsRows.onto(sql, each, recorder.Limit, keep)
+		if recorder.Written != nil {
+			sql, each = s.returnsRows.onto(sql, each, math.MaxInt, func(row value.Object) {
+				if recorder.Written(row); len(rows) < action.MaxLoggedKeys {
+					keep(row)
+				}
+			})
+		}
 		affected, err = tx.Exec(ctx, sql, each)
-		recorder.Ran, recorder.Affected, recorder.Rows = true, affected, rows
+		recorder.Ran, recorder.Affected = true, affected
 	case trial.MayAsk():
 		affected, rows, err = trial.Run(ctx, tx, s.onTrial(ctx, tx, sql, each))
 	case journal != nil:

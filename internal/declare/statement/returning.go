@@ -19,7 +19,7 @@ type returning struct {
 // onto gives a statement with the clause, and a callback that hides the added columns from each. They go to written, up to a number
 // of rows.
 func (r returning) onto(sql db.SQL, each func(db.Row) error, limit int, written func(value.Object)) (db.SQL, func(db.Row) error) {
-	if r.added == 0 || limit == 0 {
+	if r.added == 0 {
 		return sql, each
 	}
 	return db.Join("", sql, r.clause), func(row db.Row) error {
