@@ -2,6 +2,7 @@ package fair
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -15,8 +16,8 @@ const (
 	// company is how long a party is held to the narrow share after another has called.
 	company = time.Minute
 
-	// A party on the narrow share may have shortQueue calls waiting. Any more are refused after patience, which also slows a
-	// flood that retries at once.
+	// A party on the narrow share may have shortQueue calls waiting. Any more are refused after one to two times patience, which
+	// also slows a flood that retries at once.
 	shortQueue = 16
 	patience   = time.Second
 	longQueue  = 2048
@@ -117,7 +118,8 @@ func (q *queues) await(ctx context.Context, p *party, turn chan struct{}, ahead 
 	case ahead >= longQueue:
 		return q.giveUp(p, turn, errFlood)
 	case ahead >= shortQueue:
-		review = time.Tick(patience)
+		// Calls that came together must not be refused together, or they come back as a burst for which other callers wait.
+		review = time.Tick(patience + rand.N(patience))
 	}
 	for {
 		select {
