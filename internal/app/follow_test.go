@@ -51,6 +51,8 @@ func TestACallNoticesAChangeBeforeTheServerDoes(t *testing.T) {
 		s := apptest.Serve(t, d, notes.With(apptest.Files{
 			"models/recent.yml": "{table: recent, permissions: {list: IsAny, read: IsAny}, mcp: {methods: [list]}}",
 			"models/news.yml":   "{table: news, permissions: {list: IsAny, read: IsAny, delete: IsAny}, mcp: {methods: [list, delete]}}",
+			"mcp/latest.yml": "{id: latest, description: News., security: {auth: bearer}, " +
+				"sources: {main: {sql: {text: SELECT body FROM recent}}}}",
 		}))
 		ann := s.User("ann")
 		expectOutdated := func(tool, arguments string) {
@@ -78,12 +80,12 @@ func TestACallNoticesAChangeBeforeTheServerDoes(t *testing.T) {
 		expectOutdated("news_delete", `{"id": 2}`)
 		expect.Equal(t, d.Text("SELECT body FROM notes"), "SECRET")
 
-		if d.Name == "sqlite" {
-			ann.Call("recent_list", "{}")
-			d.Script("DROP VIEW recent; CREATE VIEW recent AS SELECT id, body FROM notes")
-			expectOutdated("recent_list", "{}")
-			ann.Expect("bodies", "{}", noRows)
-		}
+		d.Script("CREATE VIEW unused AS SELECT id FROM news")
+		ann.Expect("latest", "{}", `{"rows":[{"body":"b"}],"rowCount":1}`)
+		d.Script(d.Except("DROP VIEW recent; CREATE", "postgres", "CREATE OR REPLACE") + " VIEW recent AS SELECT id, body FROM notes")
+		expectOutdated("recent_list", "{}")
+		expectOutdated("latest", "{}")
+		ann.Expect("bodies", "{}", noRows)
 	})
 }
 

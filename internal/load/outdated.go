@@ -101,12 +101,16 @@ func (r *Result) survey(ctx context.Context, engine db.Engine) (*survey, error) 
 		writesDiffer := readsDiffer || writeFingerprint(before, old) != writeFingerprint(after, table)
 		for _, a := range r.Catalog.Actions {
 			writesIt := writesDiffer && !a.ReadOnly && touches(a, a.Facts.Writes, old)
-			if s.outdated[a] == nil && (writesIt || readsDiffer && touches(a, slices.Concat(a.Facts.Reads, a.Facts.Follows), old)) {
+			if s.outdated[a] == nil && (writesIt || readsDiffer && mayRead(a, old)) {
 				s.outdated[a] = old
 			}
 		}
 	}
 	return s, nil
+}
+
+func mayRead(a *action.Action, table *db.Table) bool {
+	return touches(a, slices.Concat(a.Facts.Reads, a.Facts.Follows), table)
 }
 
 // touches reports whether an action may use a table. A view is searched for by name in the action's source, since

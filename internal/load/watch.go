@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -23,6 +24,8 @@ type watcher struct {
 	// latest is nil if nothing is watched: the app has no guard, or its engine no stamp.
 	latest    atomic.Pointer[survey]
 	surveying sync.Mutex
+	// readsViews holds a bool for each *action.Action that has been asked about.
+	readsViews sync.Map
 }
 
 func (w *watcher) start(loaded *Result, engine db.Engine) {
@@ -49,6 +52,15 @@ func (w actionWatch) Stamp() string {
 		return s.stamp
 	}
 	return w.loaded.Schema.Stamp
+}
+
+func (w actionWatch) ReadsViews() bool {
+	reads, isKnown := w.readsViews.Load(w.action)
+	if !isKnown {
+		reads = slices.ContainsFunc(w.loaded.Schema.Tables, func(t *db.Table) bool { return t.Kind == db.View && mayRead(w.action, t) })
+		w.readsViews.Store(w.action, reads)
+	}
+	return reads.(bool) // only bools are stored
 }
 
 func (w actionWatch) Review(ctx context.Context, stamp string) error {

@@ -115,6 +115,31 @@ func TestAFloodInCompanyRunsOneCallAtATime(t *testing.T) {
 	}
 }
 
+func TestAFloodIsNotRefusedAllAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		engine, other := fair.Share(sixteen{}), fair.For(t.Context(), fair.Party{Caller: "ben"})
+		expect.NoError(t, engine.Read(other, func(db.Reader) error { return nil }))
+		var refusedInTenth [20]atomic.Int32
+		var calls sync.WaitGroup
+		began := time.Now()
+		for range 200 {
+			calls.Go(func() {
+				err := engine.Read(fair.For(t.Context(), fair.Party{Caller: "ada"}), func(db.Reader) error {
+					time.Sleep(time.Minute)
+					return nil
+				})
+				if err != nil {
+					refusedInTenth[time.Since(began)/(time.Second/10)].Add(1)
+				}
+			})
+		}
+		calls.Wait()
+		for i := range refusedInTenth {
+			expect.Equal(t, refusedInTenth[i].Load() < 90, true)
+		}
+	})
+}
+
 func TestACallNeverWaitsForItself(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		engine, reached := fair.Share(sixteen{}), 0

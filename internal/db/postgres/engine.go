@@ -100,21 +100,16 @@ func (e *engine) Read(ctx context.Context, fn func(db.Reader) error) error {
 }
 
 func (e *engine) Write(ctx context.Context, fn func(db.Tx) error) error {
-	return db.Watched(ctx, func(stamp string) error {
-		return remote.Retry(ctx, func(int) (bool, error) { return e.writeOnce(ctx, stamp, fn) })
-	})
+	return remote.Retry(ctx, func(int) (bool, error) { return e.writeOnce(ctx, fn) })
 }
 
 // writeOnce makes one attempt. Whether to retry depends on the errors that the transaction saw, even if fn hid or
 // replaced them.
-func (e *engine) writeOnce(ctx context.Context, stamp string, fn func(db.Tx) error) (again bool, err error) {
-	t := &transaction{engine: e, mode: &serializable, caller: db.IdentityIn(ctx, nil), stamp: stamp}
+func (e *engine) writeOnce(ctx context.Context, fn func(db.Tx) error) (again bool, err error) {
+	t := &transaction{engine: e, mode: &serializable, caller: db.IdentityIn(ctx, nil)}
 	defer t.end(ctx)
 	if err = fn(t); err == nil {
 		err = t.broken
-	}
-	if t.stamp != stamp {
-		return false, &db.StampError{Found: t.stamp}
 	}
 	if err == nil {
 		err = t.commit(ctx)

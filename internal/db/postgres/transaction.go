@@ -99,6 +99,13 @@ func (t *transaction) Rehearse(ctx context.Context, statement db.SQL, each func(
 }
 
 func (t *transaction) perform(ctx context.Context, r *request) error {
+	if t.conn == nil && t.broken == nil && t.isWatched(ctx) {
+		return t.performWatched(ctx, r)
+	}
+	return t.performPlain(ctx, r)
+}
+
+func (t *transaction) performPlain(ctx context.Context, r *request) error {
 	if t.broken != nil {
 		return t.broken
 	}

@@ -63,7 +63,8 @@ func (e *engine) Query(ctx context.Context, statement db.SQL, each func(db.Row) 
 	}
 	if standby := e.usable(ctx); standby != nil {
 		delivered := false
-		err := standby.Query(ctx, statement, func(row db.Row) error {
+		// The standby's stamp need not be the primary's.
+		err := standby.Query(db.WithSchemaWatch(ctx, nil), statement, func(row db.Row) error {
 			delivered = true
 			return each(row)
 		})
@@ -120,7 +121,7 @@ var errBehind = errors.New("it is further behind than database.maxLag")
 
 // check fails unless the standby has all that was written before a time.
 func (e *engine) check(ctx context.Context, oldest time.Time) (err error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), checkTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(db.WithSchemaWatch(ctx, nil)), checkTimeout)
 	defer cancel()
 	if e.standby == nil {
 		if e.standby, err = e.OpenStandby(ctx, e.options.Database); err != nil {
