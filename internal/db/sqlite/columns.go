@@ -30,17 +30,19 @@ func (c *conn) ColumnsOf(name string) ([]*storage.Column, error) {
 		return nil, err
 	}
 	defer discard(prepared)
-	leading, err := c.texts(`SELECT i.name FROM pragma_index_list(%s) AS l, pragma_index_info(l.name) AS i
-		WHERE i.seqno = 0 AND NOT l.partial`, name)
-	if err != nil {
-		return nil, err
+	having := func(query string) (names []string) {
+		if err == nil {
+			names, err = c.texts(query, name)
+		}
+		return names
 	}
-	generated, err := c.texts("SELECT name FROM pragma_table_xinfo(%s) WHERE hidden > 1", name)
-	if err != nil {
-		return nil, err
-	}
-	rowID, err := c.texts(`SELECT name FROM pragma_table_info(%[1]s)
-		WHERE pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(%[1]s) WHERE origin = 'pk')`, name)
+	const indexParts = "SELECT i.name FROM pragma_index_list(%s) AS l, pragma_index_info(l.name) AS i"
+	leading, indexed := having(indexParts+" WHERE i.seqno = 0 AND NOT l.partial"), having(indexParts)
+	generated := having("SELECT name FROM pragma_table_xinfo(%s) WHERE hidden > 1")
+	rowID := having(`SELECT name FROM pragma_table_info(%[1]s)
+		WHERE pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(%[1]s) WHERE origin = 'pk')`)
+	keys := having(`SELECT name FROM pragma_table_info(%[1]s) WHERE pk UNION SELECT "from" FROM pragma_foreign_key_list(%[1]s)`)
+	strict := having("SELECT name FROM pragma_table_list(%s) WHERE strict")
 	if err != nil {
 		return nil, err
 	}
@@ -49,6 +51,16 @@ func (c *conn) ColumnsOf(name string) ([]*storage.Column, error) {
 		column.Type, column.Indexed = storage.ParseType(column.Declared).Type, slices.Contains(leading, column.Name)
 		column.Generated, column.Unit = slices.Contains(generated, column.Name), c.timeUnits[fold(name+"."+column.Name)]
 		column.Checked = slices.Contains(rowID, column.Name) || strings.HasPrefix(name, db.OwnPrefix)
+		column.InIndex = slices.Contains(indexed, column.Name) || slices.Contains(rowID, column.Name)
+		column.InKey, column.Strict = slices.Contains(keys, column.Name), strict != nil
+		if table := prepared.ColumnTableName(i); c.catalog.relations[fold(name)].kind == "view" && table != "" {
+			shown, err := c.column(table, prepared.ColumnOriginName(i))
+			if err != nil {
+				return nil, err
+			} else if shown != nil {
+				column.InIndex, column.InKey = shown.InIndex, shown.InKey
+			}
+		}
 		columns = append(columns, column)
 	}
 	c.catalog.columns[fold(name)] = columns

@@ -51,7 +51,7 @@ func exactOf(v value.Value) (d value.Decimal, isNumber bool) {
 	return value.AsDecimal(v)
 }
 
-var quotients, remainders = apd.BaseContext.WithPrecision(storage.SureDigits), apd.BaseContext.WithPrecision(enoughDigits)
+var remainders = apd.BaseContext.WithPrecision(enoughDigits)
 
 // calculate is tranquil_calculate(a, operator, b): exact arithmetic on decimals. It returns null if an operand is not a
 // number and, as SQLite does, on division by zero.
@@ -69,9 +69,42 @@ func calculate(ctx sqlite3.Context, args ...sqlite3.Value) {
 	case "*":
 		_, err = apd.BaseContext.Mul(&exact, &a, &b)
 	case "/":
-		_, err = quotients.Quo(&exact, &a, &b)
+		_, err = apd.BaseContext.WithPrecision(quotientDigits(&a, &b)).Quo(&exact, &a, &b)
 	default:
 		_, err = remainders.Rem(&exact, &a, &b)
+	}
+	if err == nil {
+		resultExact(ctx, &exact)
+	}
+}
+
+// quotientDigits is the precision of a division. That of a float is the quickest to work with, but would cost a large quotient its
+// cents, and a long operand its last digits.
+func quotientDigits(a, b *apd.Decimal) uint32 {
+	const large = 10
+	whole := a.NumDigits() + int64(a.Exponent) - b.NumDigits() - int64(b.Exponent) + 1 // or one less
+	if whole < large && max(a.NumDigits(), b.NumDigits()) <= storage.SureDigits {
+		return storage.SureDigits
+	}
+	return uint32(max(whole, 0) + int64(max(averagePlaces, -a.Exponent, -b.Exponent)))
+}
+
+// apply is tranquil_apply(function, v): an exact abs, floor, ceil or trunc.
+func apply(ctx sqlite3.Context, args ...sqlite3.Value) {
+	var d, exact apd.Decimal
+	if !readExact(&d, args[1]) {
+		return
+	}
+	var err error
+	switch string(args[0].RawText()) {
+	case "abs":
+		exact.Abs(&d)
+	case "floor":
+		_, err = apd.BaseContext.Floor(&exact, &d)
+	case "trunc":
+		d.Modf(&exact, nil)
+	default:
+		_, err = apd.BaseContext.Ceil(&exact, &d)
 	}
 	if err == nil {
 		resultExact(ctx, &exact)
@@ -122,15 +155,19 @@ func (s *sum) add(args []sqlite3.Value, sign int64) {
 	s.count += sign
 }
 
-// readTerm reads a float at the scale that the second argument gives, or else at 15 digits.
+// readTerm reads a number at the scale that the second argument gives. With none, it reads a float at 15 digits.
 func readTerm(term *apd.Decimal, args []sqlite3.Value) (isNumber bool) {
-	if args[0].Type() != sqlite3.FLOAT {
-		return readExact(term, args[0])
-	}
-	f, of := args[0].Float(), value.KindDecimal.Type()
-	if len(args) > 1 {
+	class, of := args[0].Type(), value.KindDecimal.Type()
+	if len(args) > 1 && class != sqlite3.INTEGER {
 		of = decimalType(args[1])
 	}
+	if class != sqlite3.FLOAT {
+		if isNumber = readExact(term, args[0]); isNumber && of.HasScale && int(-term.Exponent) > of.Scale {
+			term.Set(value.NewDecimal(new(apd.Decimal).Set(term)).Round(of.Scale).Exact())
+		}
+		return isNumber
+	}
+	f := args[0].Float()
 	if units, isPlain := inUnits(f, &of); isPlain {
 		term.SetFinite(units, -int32(of.Scale))
 		return true

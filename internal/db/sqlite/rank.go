@@ -67,13 +67,19 @@ func unrank(ctx sqlite3.Context, args ...sqlite3.Value) {
 // exactly is tranquil_exact(v[, places]): a number as resultExact gives it, or null.
 func exactly(ctx sqlite3.Context, args ...sqlite3.Value) {
 	var d apd.Decimal
-	if len(args) == 0 || !readExact(&d, args[0]) {
-		return
+	if len(args) > 0 && args[len(args)-1].Type() != sqlite3.NULL && readTerm(&d, args) {
+		resultExact(ctx, &d)
 	}
-	if len(args) > 1 {
-		d.Set(value.NewDecimal(&d).Round(decimalType(args[1]).Scale).Exact())
+}
+
+// asShown is tranquil_shown(v[, places]). Unlike exactly it leaves what is no number as it is.
+func asShown(ctx sqlite3.Context, args ...sqlite3.Value) {
+	var d apd.Decimal
+	if len(args) > 0 && readTerm(&d, args) {
+		resultExact(ctx, &d)
+	} else if len(args) > 0 {
+		ctx.ResultValue(args[0])
 	}
-	resultExact(ctx, &d)
 }
 
 // asNumber is tranquil_number(v, place). It converts numeric text to a number, and fails if that would lose digits.

@@ -49,13 +49,19 @@ func TestLongDecimalsKeepAllTheirDigits(t *testing.T) {
 		{where(db.Format("? > ?", key, db.Bind(value.Text(spelt("#.91"))))), "1"},
 		{db.Format("SELECT ? FROM t WHERE id < 3 ORDER BY ?", key, dialect{}.Ordered(v, column, false)), `"#.91" "#.92"`},
 		{db.Format("SELECT ? FROM t", dialect{}.Extreme("max", v, column)), `"#.92"`},
+		{raw("SELECT abs(avg(v)), avg(v) / 2, sum(v) || '' FROM t WHERE id IN (3, 4)"),
+			`"#.905","-61728394506172839.4525","-246913578024691357.81"`},
+		{raw("SELECT avg(v), 2 FROM t WHERE id < 3 UNION SELECT v, id FROM t WHERE id < 3 ORDER BY 1"), `"#.91",2 "#.915",2 "#.92",1`},
+		{raw("SELECT rank() OVER w FROM t WHERE id < 3 GROUP BY id WINDOW w AS (ORDER BY avg(v)) ORDER BY id"), "2 1"},
+		{raw("SELECT DISTINCT v FROM t WHERE id IN (5, 6, 9) ORDER BY v"), `"9.00" "n/a"`},
 		{raw("SELECT v FROM t WHERE id = 5 UNION ALL SELECT v + 1 FROM t WHERE id = 6 ORDER BY 1"), `"9.00" "10.00"`},
 	} {
 		t.Run(c.statement.String(), func(t *testing.T) { expect.Equal(t, shown(t, e, c.statement), spelt(c.want)) })
 	}
+	expect.NoError(t, exec(t.Context(), e, raw("UPDATE t SET v = CASE id WHEN 7 THEN #.93 ELSE v END")))
+	expect.Equal(t, scalar(t, e, "SELECT v FROM t WHERE id = 7"), spelt("#.93"))
 	for statement, place := range map[string]string{
-		"SELECT v FROM t UNION ALL SELECT v FROM t ORDER BY 1":                                                "a compound query",
-		"SELECT abs(v) FROM t":                                                                                "abs",
+		"SELECT 1 FROM t WHERE (v, id) > (SELECT v, id FROM t)":                                               "against a query",
 		"SELECT count(*) OVER (ORDER BY v RANGE 1 PRECEDING) FROM t":                                          "RANGE",
 		"WITH RECURSIVE r(x) AS (SELECT max(v) FROM t UNION ALL SELECT x + 1 FROM r LIMIT 2) SELECT x FROM r": "a recursive query",
 	} {

@@ -215,6 +215,9 @@ func TestTheRewriterFollowsSQLitesGrammar(t *testing.T) {
 		"SELECT 1 FROM visits WHERE at BETWEEN day AND day = 1 AND note NOT LIKE 'a' ESCAPE '!' AND NOT EXISTS (SELECT 1)",
 		"SELECT (SELECT max(at) FROM logs) AS m, at FROM visits GROUP BY m, 2 ORDER BY m COLLATE BINARY, (at) DESC LIMIT (SELECT 1)",
 		"SELECT at FROM visits WHERE id IN (SELECT id FROM pay WHERE due > 1) ORDER BY (at) DESC LIMIT (SELECT 1)",
+		"SELECT big * due FROM pay UNION ALL VALUES ((SELECT paid FROM pay)), (2)",
+		"SELECT p.paid, n AS m FROM pay p UNION SELECT *, 1 FROM wide ORDER BY (m) COLLATE NOCASE, p.paid DESC, v",
+		"INSERT INTO pay (due) SELECT paid FROM pay ORDER BY paid DESC LIMIT 0, 1 ON CONFLICT DO NOTHING",
 		"VALUES (1, CURRENT_TIMESTAMP), (CURRENT_TIME, CURRENT_DATE)",
 		"WITH c AS (SELECT 1) INSERT OR IGNORE INTO main.logs AS l SELECT at FROM visits WHERE true ON CONFLICT DO NOTHING RETURNING *",
 		"INSERT INTO logs SELECT * FROM logs UNION ALL SELECT day FROM visits",
@@ -238,6 +241,13 @@ func TestWhatCannotBeMadeRightIsRefusedWithTheWayOut(t *testing.T) {
 		"SELECT at + 1 FROM logs":                    "unixepoch(at)",
 		"SELECT max(at) - min(at) FROM visits":       "unixepoch(max(at))",
 		"SELECT CAST(at AS DATE) FROM visits":        "date(",
+
+		"SELECT 1 FROM wide a JOIN wide b USING (v)":  "ON a.v = b.v",
+		"SELECT 1 FROM pay a JOIN pay b USING (paid)": "ON a.paid = b.paid",
+		"SELECT 1 FROM pay WHERE paid IN wide":        "IN (SELECT",
+
+		"SELECT count(*) OVER (ORDER BY avg(due) RANGE 1 PRECEDING) FROM pay":            "round(avg(due), 2)",
+		"SELECT count(*) OVER (w RANGE 1 PRECEDING) FROM pay WINDOW w AS (ORDER BY due)": "the window that has the RANGE",
 	} {
 		_, err := e.Describe(t.Context(), db.Raw(statement))
 		refused, _ := err.(*db.StatementError) //nolint:errorlint // Describe gives it unwrapped

@@ -36,6 +36,7 @@ func TestStrayTextAmongNumbersCountsAsNull(t *testing.T) {
 		"SELECT min(n) FROM t WHERE id > 2":                                        "null",
 		"SELECT max(n), count(*) FROM t":                                           "6,6",
 		"SELECT max(n) FROM t WHERE id IN (2, 3) GROUP BY id":                      "6 null",
+		"SELECT min(n, 3), max(n, 3) FROM t WHERE id = 4":                          "null,null",
 		"SELECT id FROM filled WHERE n > 3":                                        "2",
 		"SELECT id FROM t WHERE n = '' OR n > 9":                                   "3",
 		"SELECT id FROM t JOIN keyed ON code = n":                                  "4",
@@ -52,6 +53,46 @@ func TestStrayTextAmongNumbersCountsAsNull(t *testing.T) {
 			text, _, err := rewrite.Statement(statement, nil, c)
 			expect.NoError(t, err)
 			expect.Contains(t, planOf(t, c, text), want)
+		}
+		return nil
+	}))
+}
+
+func TestAnIndexStillServesASortByANumber(t *testing.T) {
+	e, _ := existing(t, strays+`; CREATE INDEX t_pair ON t (f, money); CREATE VIEW plain AS SELECT * FROM t;
+		CREATE TABLE exact (n INTEGER UNIQUE) STRICT; CREATE TABLE coded (k NUMERIC PRIMARY KEY, up NUMERIC REFERENCES coded)`)
+	two, nine := value.Int(2), value.Int(9)
+	for _, c := range []struct {
+		statement  db.SQL
+		want, plan string
+	}{
+		{db.Raw("SELECT id FROM t ORDER BY n LIMIT 2"), "6 1", "t_n"},
+		{db.Raw("SELECT id FROM t ORDER BY n DESC"), "2 1 5 4 3 6", "t_n"},
+		{db.Raw("SELECT id FROM t ORDER BY n DESC NULLS FIRST LIMIT 2"), "6 5", "t_n"},
+		{db.Query("SELECT id FROM t WHERE id <> ? ORDER BY n DESC LIMIT 1", two), "1", "t_n"},
+		{db.Query("SELECT id, ? FROM t WHERE id <> ? ORDER BY n DESC LIMIT ? OFFSET ?", nine, nine, two, value.Int(1)), "1,9 5,9", "t_n"},
+		{db.Query("SELECT * FROM (SELECT id FROM t ORDER BY n DESC LIMIT ?) WHERE id < ?", two, nine), "2 1", "t_n"},
+		{db.Raw("SELECT money FROM t WHERE f = 6 ORDER BY money DESC LIMIT 3"), `"6.00"`, "t_pair (f=?)"},
+		{db.Raw("WITH c AS (SELECT * FROM t) SELECT (SELECT id FROM c ORDER BY n DESC LIMIT 1)"), "2", "t_n"},
+		{db.Raw("SELECT n FROM plain ORDER BY id DESC LIMIT 2"), `null "AA=="`, "SCAN t"},
+	} {
+		expect.Equal(t, shown(t, e, c.statement), c.want)
+		expect.NoError(t, e.readers.use(t.Context(), func(conn *conn) error {
+			text, _, err := rewrite.Statement(c.statement.Text, nil, conn)
+			if plan := planOf(t, conn, placeholders(text)); !strings.Contains(plan, c.plan) || strings.Contains(plan, "B-TREE") {
+				t.Errorf("%s has the plan\n%s", text, plan)
+			}
+			return err
+		}))
+	}
+	expect.NoError(t, e.readers.use(t.Context(), func(c *conn) error {
+		for _, statement := range []string{
+			"SELECT id + 1 FROM t ORDER BY id DESC LIMIT 2", "SELECT n + 1 FROM exact ORDER BY n DESC LIMIT 2",
+			"SELECT 1 FROM coded JOIN coded AS b USING (k) GROUP BY b.up",
+		} {
+			text, _, err := rewrite.Statement(statement, nil, c)
+			expect.NoError(t, err)
+			expect.Equal(t, text, statement)
 		}
 		return nil
 	}))

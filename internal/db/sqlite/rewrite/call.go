@@ -17,13 +17,17 @@ func (r *rewriter) calculation(left *operand, sign span, right *operand) *operan
 		r.needNumber(o)
 	}
 	some := func(holds func(*operand) bool) bool { return slices.ContainsFunc(operands, holds) }
-	switch {
-	case some(func(o *operand) bool { return o.of.Kind == value.KindFloat }):
-		return &operand{typeInfo: typeInfo{of: value.KindFloat.Type()}}
-	case left.of.Kind == value.KindInt && right.of.Kind == value.KindInt:
-		return &operand{typeInfo: typeInfo{of: left.of}}
-	case !some((*operand).isDecimal) || some(func(o *operand) bool { return o.source == asStored }):
-		return &operand{}
+	isFloat := some(func(o *operand) bool { return o.of.Kind == value.KindFloat })
+	if isFloat || !some((*operand).isDecimal) || some(func(o *operand) bool { return o.source == asStored }) {
+		r.asNumber(left)
+		r.asNumber(right)
+		result := &operand{}
+		if isFloat {
+			result.of = value.KindFloat.Type()
+		} else if left.of.Kind == value.KindInt && right.of.Kind == value.KindInt {
+			result.of = left.of
+		}
+		return result
 	}
 	operator, of := r.words[sign.from].Text, value.KindDecimal.Type()
 	if operator != "/" && !some(func(o *operand) bool { return !o.of.HasScale && o.of.Kind != value.KindInt }) {
@@ -43,8 +47,9 @@ func (r *rewriter) calculation(left *operand, sign span, right *operand) *operan
 // roundToScale rounds an operand of exact arithmetic to its declared scale, so that it has the value that a result would
 // show.
 func (r *rewriter) roundToScale(o *operand) {
-	r.keepDigits(o)
-	if o.isDecimal() && !o.canonical && !o.isDecimalText() {
+	if r.keepDigits(o); o.mayHaveFloatError() && o.mayBeLong() {
+		r.normalize(o)
+	} else if o.mayHaveFloatError() {
 		r.enclose(o, "tranquil_round(", ", "+storage.ScaleArgument(o.of).Text+")")
 	}
 }
@@ -85,7 +90,7 @@ func (r *rewriter) call() *operand {
 	args := r.expressions()
 	if r.accept("ORDER") {
 		r.expect("BY")
-		r.terms(func() { r.sortKey(r.expression()) })
+		r.terms(func() { r.sortKey(r.expression(), false) })
 	}
 	r.expect(")")
 	if r.is("FILTER") && r.peek(1).Is("(") {
@@ -185,24 +190,38 @@ func (r *rewriter) exactCall(function string, name span, args []*operand, distin
 		}
 		return r.exact(whole, of)
 	case "round":
-		places, isWritten := args[len(args)-1].literal.(value.Int)
-		isLong := number.mayBeLong()
-		if len(args) == 1 {
-			r.enclose(number, "", ", 0")
-		} else if !isWritten || places < 0 || places > storage.MaxScale {
-			return nil
+		return r.exactRound(name, args)
+	case "abs", "floor", "ceil", "ceiling", "trunc":
+		of := value.Type{Kind: value.KindDecimal, HasScale: true}
+		if function == "abs" {
+			of = number.of
 		}
-		r.replace(name, "tranquil_round")
-		of := value.Type{Kind: value.KindDecimal, HasScale: true, Scale: int(places)}
-		if isLong {
-			dropCasts(number)
-			r.replace(name, "tranquil_exact")
-			return r.exact(whole, of)
-		}
-		return &operand{typeInfo: typeInfo{of: of, source: fromColumn, canonical: true}}
+		r.roundToScale(number)
+		r.replace(name, "tranquil_apply")
+		r.enclose(number, "'"+function+"', ", "")
+		return r.exact(whole, of)
 	default:
 		return nil
 	}
+}
+
+// exactRound is exactCall for round.
+func (r *rewriter) exactRound(name span, args []*operand) *operand {
+	number, of := args[0], value.Type{Kind: value.KindDecimal, HasScale: true}
+	isLong := number.mayBeLong() || number.isLong
+	if r.roundToScale(number); len(args) == 1 {
+		r.enclose(number, "", ", 0")
+	} else if places, isWritten := args[1].literal.(value.Int); isWritten {
+		of.Scale = int(min(max(places, 0), storage.MaxScale))
+	} else {
+		of.HasScale = false
+	}
+	if isLong || !of.HasScale {
+		r.replace(name, "tranquil_exact")
+		return r.exact(span{name.from, r.at}, of)
+	}
+	r.replace(name, "tranquil_round")
+	return &operand{typeInfo: typeInfo{of: of, source: fromColumn, canonical: true}}
 }
 
 // plainCall converts a function's arguments to the form that it needs, and infers its type.
@@ -229,6 +248,9 @@ func (r *rewriter) plainCall(function string, args []*operand) *operand {
 			r.forSorting(first)
 		} else {
 			r.align(true, args...)
+			for _, arg := range args {
+				r.nullStraysBeside(arg, args, true)
+			}
 		}
 		return &operand{typeInfo: common(args)}
 	case "lag", "lead":
@@ -238,10 +260,13 @@ func (r *rewriter) plainCall(function string, args []*operand) *operand {
 	case "likely", "unlikely", "likelihood":
 		return &operand{typeInfo: common(args[:1]), ranges: first.ranges}
 	case "abs":
-		r.toNumber(first, "abs")
-		if r.nullStrays(first); first.of.Kind.IsNumber() {
+		if r.asNumber(first); first.of.Kind.IsNumber() {
 			return &operand{typeInfo: common(args[:1])}
 		}
+	case "round", "sign":
+		r.asNumber(first)
+	case "group_concat", "string_agg", "concat", "concat_ws":
+		dropCasts(args...)
 	case "sum", "total", "avg":
 		r.asCondition(first)
 		r.needNumber(first)

@@ -3,7 +3,6 @@ package rewrite
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tranquil/tranquil/internal/db"
@@ -42,6 +41,16 @@ func (r *rewriter) comparison(left *operand, operator string, right ...*operand)
 			undos = append(undos, undo)
 		}
 	}
+	for i := range left.parts {
+		items := partsAt(all, i)
+		for _, item := range items {
+			// Only the first items decide every comparison of rows, and a query's items cannot be tested outside it.
+			undo := r.nullStraysBeside(item, items, !isEquality)
+			if undo != nil && (operator[0] == '=' || i == 0 && !isEquality) && !r.hasQuery(all) {
+				undos = append(undos, undo)
+			}
+		}
+	}
 	isTested := operator[0] != '=' || len(undos) > 1 // no stray equals a number
 	return &operand{intervals: r.intervalsOf(left, operator, first, last), ranges: []func(){func() {
 		for _, undo := range undos {
@@ -70,7 +79,11 @@ func (r *rewriter) rangeOf(column *operand, operator string, other *operand) str
 	}
 	sign := map[string]string{">=": "-", "<=": "+"}[operator]
 	// The margin covers the last decimal place, and the precision that a float loses on a large integer.
-	return fmt.Sprintf(" AND %s %s (%s) %s (1e-%d + abs((%[3]s) * 1e-15))", column.raw, operator, target, sign, column.of.Scale)
+	margin := "abs((" + target + ") * 1e-14)"
+	if column.of.HasScale {
+		margin += fmt.Sprintf(" + 1e-%d", column.of.Scale)
+	}
+	return fmt.Sprintf(" AND %s %s (%s) %s (%s)", column.raw, operator, target, sign, margin)
 }
 
 // indexRange is rangeOf for a boolean or a time.
@@ -105,21 +118,13 @@ func (r *rewriter) narrowToFirst(order ordering) {
 	default:
 		return
 	}
-	var counts []string
-	for _, count := range order.counts { // a negative count is no limit, or no offset
-		counts = append(counts, fmt.Sprintf("iif(CAST(%s AS INTEGER) < 0, 1e15, CAST(%[1]s AS INTEGER))", r.textOf(count)))
-	}
-	count := "CAST(" + strings.Join(counts, " + ") + " AS INTEGER)"
+	count := r.rowsNeeded(order)
 	first := fmt.Sprintf("SELECT tranquil_instant(%s%s) AS tranquil_at %s ORDER BY %[1]s %[4]s LIMIT %[5]s",
 		term.raw, term.unitArguments(), r.copyOf(s.rows), direction, count)
 	bound := fmt.Sprintf("(SELECT iif(count(tranquil_at) = %s, %s(tranquil_at), NULL) FROM (%s))", count, furthest, first)
 	condition := fmt.Sprintf("(unlikely(%s) OR %s IS NULL)", indexRange(term, operator, bound), term.raw)
 	r.addCondition(condition)
-	for i := s.rows.to; i < r.at; i++ { // number these: a bare ? would count on from the copies before it
-		if w := &r.words[i]; w.bind > 0 {
-			w.replacement = "?" + strconv.Itoa(w.bind)
-		}
-	}
+	r.numberBinds(span{s.rows.to, r.at})
 }
 
 // writtenAfter is the direction and the place of nulls that follow a term of ORDER BY, in capitals.
@@ -160,7 +165,11 @@ func (r *rewriter) identity(left, right *operand) {
 // align converts operands that are compared with each other to one form. Row values are aligned item by item.
 func (r *rewriter) align(ordered bool, operands ...*operand) {
 	for i := range operands[0].parts {
-		r.align(ordered, partsAt(operands, i)...)
+		items := partsAt(operands, i)
+		if needRanks(items) && r.hasQuery(operands) {
+			r.withoutRanks(ordered, items)
+		}
+		r.align(ordered, items...)
 	}
 	switch kind := sharedKind(ordered, operands); {
 	case kind == value.KindBool:
@@ -174,7 +183,7 @@ func (r *rewriter) align(ordered bool, operands ...*operand) {
 		}
 	case kind == value.KindDecimal:
 		for _, o := range operands {
-			if o.mayHaveFloatError() || o.isDecimalText() && !o.canonical {
+			if o.mayHaveFloatError() || o.isDecimalText() {
 				r.round(o)
 			} else if ordered && o.isDecimal() && o.source == fromBind && o.to > 0 {
 				// It is bound as text if no float holds it, and text ranks above all numbers.
@@ -182,6 +191,12 @@ func (r *rewriter) align(ordered bool, operands ...*operand) {
 			}
 		}
 	}
+}
+
+// hasQuery reports whether a query gives some row values, or is written among them.
+func (r *rewriter) hasQuery(operands []*operand) bool {
+	return slices.ContainsFunc(operands, func(o *operand) bool { return o.to == 0 }) ||
+		r.mentions(span{operands[0].from, operands[len(operands)-1].to}, "SELECT", "VALUES")
 }
 
 // partsAt returns one item of each row value.

@@ -78,8 +78,12 @@ func (r *rewriter) binary(floor int) *operand {
 		case ofCollation:
 			r.at++
 			left = &operand{typeInfo: typeInfo{source: asStored}}
+		case ofBits:
+			r.asNumber(left)
+			r.asNumber(r.binary(precedence))
+			left = &operand{}
 		default:
-			r.binary(precedence)
+			dropCasts(left, r.binary(precedence))
 			left = &operand{}
 		}
 	}
@@ -150,7 +154,8 @@ func (r *rewriter) membership(left *operand) (items []*operand) {
 		if r.is("(") {
 			r.skip()
 		}
-		if left.needsCanonicalForm() || slices.ContainsFunc(table.columns, (*operand).needsCanonicalForm) {
+		differs := func(column *operand) bool { return differAsStored(left, column) }
+		if left.needsCanonicalForm() || slices.ContainsFunc(table.columns, differs) {
 			r.refuse(start, "write IN (SELECT … FROM "+table.name+")", "IN with a table's name would compare values as they are stored")
 		}
 	}
@@ -205,14 +210,18 @@ func (r *rewriter) prefixed() *operand {
 			return &operand{typeInfo: inner.typeInfo}
 		}
 		if inner.mayBeLong() || inner.isLong {
-			dropCasts(inner)
+			r.roundToScale(inner)
 			r.replace(sign, "0, '-',")
 			r.wrap(span{sign.from, inner.to}, "tranquil_calculate(", ")")
 			return r.exact(span{sign.from, inner.to}, inner.of)
 		}
-		inner.origin, inner.storedIn, inner.literal, inner.mayStray = nil, nil, nil, false
+		r.nullStrays(inner)
+		inner.origin, inner.storedIn, inner.literal = nil, nil, nil
 		return &operand{typeInfo: inner.typeInfo}
-	case r.accept("+", "~"):
+	case r.accept("~"):
+		r.asNumber(r.binary(ofSign))
+		return &operand{}
+	case r.accept("+"):
 		r.binary(ofSign)
 		return &operand{typeInfo: typeInfo{source: asStored}}
 	default:

@@ -48,20 +48,27 @@ func (r *rewriter) from() {
 	r.at = end
 }
 
-// merge records the columns that USING or NATURAL joins on. It refuses booleans and times, which SQLite would compare as
-// stored.
+// merge records the columns that USING or NATURAL joins on. It refuses booleans, times and decimals, which SQLite would
+// compare as stored.
 func (r *rewriter) merge(table *relation, earlier *scope, names []string, at int) {
 	for _, name := range names {
 		left, right := earlier.column("", name), named(table.columns, name)
 		if left == nil || right == nil {
 			continue
 		}
-		if left.needsCanonicalForm() || right.needsCanonicalForm() {
+		if differAsStored(left, right) {
 			r.refuse(at, "join with ON, as in ON a."+name+" = b."+name,
 				"USING and NATURAL would compare %s as it is stored, and SQLite has several ways to store one value", name)
 		}
 		table.merged = append(table.merged, fold(name))
 	}
+}
+
+// differAsStored reports whether equal values of two columns may be stored in different ways. What matches a key is a copy of it.
+func differAsStored(a, b *operand) bool {
+	isKey := func(o *operand) bool { return o.origin != nil && o.origin.InKey }
+	return a.needsCanonicalForm() || b.needsCanonicalForm() || a.keepsText || b.keepsText ||
+		(a.mayHaveFloatError() || b.mayHaveFloatError()) && !isKey(a) && !isKey(b)
 }
 
 func (r *rewriter) fromItem() {

@@ -34,6 +34,9 @@ func (r *rewriter) keepDigits(o *operand) {
 	if dropCasts(o); o.to > 0 && hasManyDigits(o.literal) {
 		r.replace(o.span, lex.Quote(value.String(o.literal)))
 	}
+	for _, branch := range o.branches {
+		r.keepDigits(branch)
+	}
 }
 
 // rank passes operands to a function that gives their ranks.
@@ -50,14 +53,19 @@ func (r *rewriter) rankWhereNeeded(function string, operands ...*operand) {
 	if needRanks(operands) {
 		r.rank(function, operands...)
 	}
-	for i := range operands[0].parts {
-		items := partsAt(operands, i)
-		if len(items) == len(operands) && !r.mentions(span{operands[0].from, operands[len(operands)-1].to}, "SELECT", "VALUES") {
-			r.rankWhereNeeded(function, items...)
-			continue
-		}
-		for _, item := range items {
-			r.toNumber(item, "a row value beside a query")
+	for i := 0; i < len(operands[0].parts) && !r.hasQuery(operands); i++ {
+		r.rankWhereNeeded(function, partsAt(operands, i)...)
+	}
+}
+
+// withoutRanks converts the items of row values beside a query, whose own clauses may still use them as numbers.
+func (r *rewriter) withoutRanks(ordered bool, items []*operand) {
+	for _, item := range items {
+		if ordered {
+			r.refuseLong(item, "a row value that is ordered against a query")
+		} else {
+			r.normalize(item)
+			item.typeInfo = typeInfo{source: asStored}
 		}
 	}
 }
@@ -100,15 +108,5 @@ func (r *rewriter) refuseLong(o *operand, place string) {
 		dropCasts(o)
 		r.enclose(o, "CAST(tranquil_number(", ", "+lex.Quote(place)+") AS NUMERIC)")
 		o.casts, o.uncast, o.keepsText, o.isLong = nil, false, false, false
-	}
-}
-
-// toNumber is refuseLong, except that an average, which is rounded anyway, becomes the nearest float.
-func (r *rewriter) toNumber(o *operand, place string) {
-	if o.of.HasScale || o.keepsText {
-		r.refuseLong(o, place)
-	} else if o.uncast {
-		r.enclose(o, "CAST(", " AS NUMERIC)")
-		o.uncast = false
 	}
 }

@@ -34,7 +34,7 @@ type typeInfo struct {
 	literal  value.Value
 	// uncast says that a query gives an exact result with no cast, and so as text if no float can hold it.
 	uncast bool
-	// keepsText says that a decimal may come from a column that stores it as text.
+	// keepsText says that a decimal may be text, and so may a stray. It is so in a column that stores decimals as text.
 	keepsText bool
 	// isLong says that a literal or a bound decimal has more digits than a float is sure to hold.
 	isLong bool
@@ -58,6 +58,10 @@ type operand struct {
 	unknownIsLeast bool
 	// star is set for a column that * stands for. It has no span.
 	star *star
+	// result is the column that a term of GROUP BY or ORDER BY names, until the term is replaced by a copy of it.
+	result *operand
+	// declared is the type that SQLite would report for a result column, had its query not been made a subquery.
+	declared value.Type
 	// parts are the items of a row value, and selected is the one column of a subquery.
 	parts    []*operand
 	selected *operand
@@ -84,11 +88,13 @@ func (o *operand) needsCanonicalForm() bool {
 	return storage.HasManyForms(o.of.Kind) && o.source == fromColumn && !o.canonical
 }
 
+func (o *operand) isInIndex() bool { return o.origin != nil && o.origin.InIndex }
+
 // isDecimal is false for a literal, which alone does not make arithmetic exact.
 func (o *operand) isDecimal() bool { return o.of.Kind == value.KindDecimal && o.source >= fromBind }
 
 // mayHaveFloatError reports whether a decimal may have been stored with floating-point error in its last places.
-func (o *operand) mayHaveFloatError() bool { return o.isDecimal() && !o.canonical && o.of.Scale > 0 }
+func (o *operand) mayHaveFloatError() bool { return o.isDecimal() && !o.canonical }
 
 // isDecimalText reports whether a column may give its decimals as text, with all their digits.
 func (o *operand) isDecimalText() bool { return o.uncast || o.keepsText }
@@ -124,7 +130,7 @@ func uncast(columns []*operand) []*operand {
 	for _, column := range columns {
 		if column.canUncast() {
 			dropCasts(column)
-			column.uncast = true
+			column.uncast = !column.keepsText
 		}
 	}
 	return columns
@@ -135,6 +141,9 @@ func (r *rewriter) oneOf(branches []*operand) *operand {
 	r.keepUnits(branches)
 	o := &operand{typeInfo: common(branches), branches: branches}
 	for _, branch := range branches {
+		if branch.mayHaveFloatError() && branch.of.HasScale && o.isDecimal() && (!o.of.HasScale || o.of.Scale != branch.of.Scale) {
+			r.atScale(branch)
+		}
 		o.casts = append(o.casts, branch.casts...)
 	}
 	return o
@@ -154,9 +163,9 @@ func common(operands []*operand) typeInfo {
 			continue
 		case lead.of.Kind == value.KindDecimal && (kind.IsNumber() && kind != value.KindFloat || o.source == fromBind):
 			all.of.HasScale = all.of.HasScale && (o.of.HasScale || kind == value.KindInt)
-			all.keepsText = all.keepsText || o.keepsText
+			all.keepsText = all.keepsText || o.keepsText || o.isLong || o.mayStray && slices.ContainsFunc(operands, (*operand).mayBeLong)
 			all.of.Scale = max(all.of.Scale, o.of.Scale)
-			all.canonical = all.canonical && (o.canonical || kind == value.KindInt)
+			all.canonical = all.canonical && (o.canonical && !o.isLong || kind == value.KindInt)
 			continue
 		case lead.of.Kind.IsTime() && kind.IsTime():
 			if all.of.Kind == value.KindDate {
@@ -170,7 +179,7 @@ func common(operands []*operand) typeInfo {
 		}
 		all.canonical = all.canonical && o.canonical && kind == lead.of.Kind
 	}
-	if !all.of.HasScale {
+	if all.mayStray = all.mayStray && !all.keepsText; !all.of.HasScale {
 		all.of.Scale = 0
 	}
 	return all
@@ -191,6 +200,8 @@ func (o *operand) weight() int {
 // textOf returns an operand with its edits so far, to be repeated later in the statement.
 func (r *rewriter) textOf(o *operand) string {
 	switch {
+	case o.result != nil:
+		return r.textOf(o.result)
 	case o.star != nil:
 		return o.star.texts[slices.Index(o.star.columns, o)]
 	case o.to == 0:
@@ -217,6 +228,10 @@ func (r *rewriter) enclose(o *operand, before, after string) {
 			r.enclose(branch, before, after)
 		}
 	default:
+		if o.result != nil {
+			r.replace(o.span, r.textOf(o))
+			o.result = nil
+		}
 		r.wrap(o.span, before, after)
 	}
 }
@@ -224,7 +239,9 @@ func (r *rewriter) enclose(o *operand, before, after string) {
 // canonicalize converts an operand to the form in which equal values compare equal and sort correctly.
 func (r *rewriter) canonicalize(o *operand) {
 	switch {
-	case o.mayHaveFloatError() && !o.isDecimalText():
+	case o.mayHaveFloatError() && o.mayBeLong():
+		r.normalize(o)
+	case o.mayHaveFloatError():
 		r.round(o)
 	case o.of.Kind.IsTime() && (o.needsCanonicalForm() || o.branches != nil && !o.isDay()):
 		r.toInstant(o)
@@ -238,13 +255,6 @@ func (r *rewriter) canonicalize(o *operand) {
 func (r *rewriter) forSorting(o *operand) {
 	if o.of.Kind != value.KindDecimal {
 		r.canonicalize(o)
-	}
-}
-
-// sortKey is forSorting for a value that is not in the result.
-func (r *rewriter) sortKey(o *operand) {
-	if r.forSorting(o); o.mayBeLong() {
-		r.rank("tranquil_sorting_rank", o)
 	}
 }
 
@@ -264,7 +274,7 @@ func (r *rewriter) asText(o *operand) {
 
 // keepRaw records an indexed column's text before it is converted, for use in a range condition.
 func (r *rewriter) keepRaw(o *operand) {
-	if o.plain && !o.canonical && o.origin != nil && o.origin.Indexed {
+	if o.plain && !o.canonical && o.origin != nil && (o.origin.Indexed || o.isInIndex() && o.isDecimal()) {
 		o.raw = r.textOf(o)
 	}
 }
@@ -301,15 +311,44 @@ func (r *rewriter) toInstant(o *operand) {
 	}
 }
 
-// round removes float error from a decimal. The CAST keeps numeric affinity, so that the column still equals numeric
+// round makes a number of a decimal, at its scale. The CAST keeps numeric affinity, so that the column still equals numeric
 // text.
 func (r *rewriter) round(o *operand) {
-	r.keepRaw(o)
-	before, after := "CAST(tranquil_round(", ", "+storage.ScaleArgument(o.of).Text+") AS NUMERIC)"
-	if o.isDecimalText() && o.to > 0 { // text has no such error, and has digits that a float would lose
-		o.casts, o.plain = append(o.casts, r.wrap(o.span, before, after)), false
+	if r.keepRaw(o); o.mayBeLong() && o.to > 0 {
+		r.keepDigits(o)
+		r.enclose(o, "tranquil_exact(", scaleArgument(o.of)+")")
+		o.casts = r.exact(o.span, o.of).casts
 	} else {
-		r.enclose(o, before, after)
+		r.enclose(o, "CAST(tranquil_round(", ", "+storage.ScaleArgument(o.of).Text+") AS NUMERIC)")
 	}
-	o.canonical = true
+	o.canonical, o.keepsText, o.uncast = true, false, false
+}
+
+// atScale rounds a decimal to its scale, and leaves a stray as it is.
+func (r *rewriter) atScale(o *operand) {
+	switch {
+	case o.mayBeLong():
+		r.normalize(o)
+	case o.to == 0 && o.star == nil:
+		for _, branch := range o.branches {
+			r.atScale(branch)
+		}
+	default:
+		r.enclose(o, "coalesce(tranquil_round(", ", "+storage.ScaleArgument(o.of).Text+"), "+r.textOf(o)+")")
+	}
+}
+
+// normalize gives equal decimals one form, which is text if no float can hold them. Unlike round it leaves a stray as it is.
+func (r *rewriter) normalize(o *operand) {
+	r.keepDigits(o)
+	r.enclose(o, "tranquil_shown(", scaleArgument(o.of)+")")
+	o.canonical, o.keepsText, o.uncast, o.casts = true, true, false, nil
+}
+
+// scaleArgument follows a decimal in a call that rounds it to its scale, if it has one.
+func scaleArgument(of value.Type) string {
+	if !of.HasScale {
+		return ""
+	}
+	return ", " + storage.ScaleArgument(of).Text
 }

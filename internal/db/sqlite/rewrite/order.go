@@ -1,10 +1,12 @@
 package rewrite
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
+	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -32,12 +34,15 @@ func (r *rewriter) term(columns []*operand, namesFirst bool) *operand {
 		return &operand{span: span{start, r.at}}
 	}
 	term := &operand{span: span{start, r.at}, typeInfo: column.typeInfo}
-	if column.mayBeLong() {
+	switch {
+	case column.mayBeLong():
 		r.replace(term.span, r.uncastText(column))
 		term.uncast = true
-	} else if column.needsCanonicalForm() || column.mayHaveFloatError() || len(column.casts) > 0 {
+	case column.needsCanonicalForm() || len(column.casts) > 0:
 		r.replace(term.span, r.textOf(column))
 		term.plain = column.needsCanonicalForm() && (column.plain || column.star != nil)
+	default:
+		term.result = column
 	}
 	return term
 }
@@ -64,80 +69,151 @@ func (r *rewriter) resultNamed(columns []*operand, namesFirst bool) (column *ope
 
 // ordering is what ORDER BY and LIMIT say.
 type ordering struct {
-	// first is the first term of a simple query. It may be nil.
-	first *operand
+	// first is the first term of a simple query, and strays the key before it. Each may be nil.
+	first  *operand
+	strays *strayKey
+	// end is where LIMIT starts, or would.
+	end int
 	// counts holds the LIMIT, and the OFFSET if there is one.
 	counts []*operand
 }
 
-func (r *rewriter) orderAndLimit(columns []*operand, compound bool) (order ordering) {
+func (r *rewriter) orderAndLimit(columns []*operand) (order ordering) {
 	if r.accept("ORDER") {
 		r.expect("BY")
 		r.terms(func() {
-			if compound {
-				r.compoundTerm(columns)
-				return
-			}
 			term := r.term(columns, true)
-			r.sortKey(term)
-			order.first = cmp.Or(order.first, term)
+			if strays := r.sortKey(term, false); order.first == nil {
+				order.first, order.strays = term, strays
+			}
 		})
 	}
+	order.end = r.at
 	for more := r.accept("LIMIT"); more; more = r.accept("OFFSET", ",") {
 		order.counts = append(order.counts, r.expression())
 	}
 	return order
 }
 
-// compoundTerm converts the result column itself, since a compound query can be sorted only by its result columns.
-func (r *rewriter) compoundTerm(columns []*operand) {
-	start := r.at
-	column := r.resultNamed(columns, true)
-	if column == nil { // SQLite finds the column that has the same text
-		term := r.expression()
-		i := slices.IndexFunc(columns, func(column *operand) bool {
-			return slices.ContainsFunc(column.branches, func(cell *operand) bool {
-				return cell.star == nil && cell.to > 0 && fold(r.written(cell.span)) == fold(r.written(term.span))
-			})
-		})
-		if i < 0 {
-			return
-		}
-		for at := start; at < r.at; at++ {
-			r.words[at].opens, r.words[at].closes = nil, nil
-		}
-		column = columns[i]
-		r.replace(term.span, strconv.Itoa(i+1))
+// rowsNeeded is an expression for the sum of the LIMIT and the OFFSET.
+func (r *rewriter) rowsNeeded(order ordering) string {
+	var counts []string
+	for _, count := range order.counts { // a negative count is no limit, or no offset
+		counts = append(counts, fmt.Sprintf("iif(CAST(%s AS INTEGER) < 0, 1e15, CAST(%[1]s AS INTEGER))", r.textOf(count)))
 	}
-	r.forSorting(column)
-	r.toNumber(column, "the ORDER BY of a compound query")
-	column.casts = nil
+	return "CAST(" + strings.Join(counts, " + ") + " AS INTEGER)"
 }
 
-// window parses a window definition.
-func (r *rewriter) window() {
-	end := r.words[r.at].closer
-	calculates := r.mentions(span{r.at, end}, "RANGE") || r.words[r.at-1].Is("AS") // a use of a named window may add a frame
-	for r.at++; r.at < end; {
-		if r.accept("BY") {
-			r.terms(func() {
-				if term := r.expression(); calculates && term.of.Kind == value.KindDecimal {
-					r.toNumber(term, "a named window or one with RANGE")
-				} else {
-					r.sortKey(term)
-				}
-			})
-		} else {
-			r.skip()
+// sortKey converts a term of ORDER BY that has just been parsed, and is not in the result. hasPeers says that equal values must tie
+// even if no term follows.
+func (r *rewriter) sortKey(o *operand, hasPeers bool) (strays *strayKey) {
+	if o.mayBeLong() && r.putsStraysFirst() {
+		r.rank("tranquil_rank", o)
+		return nil
+	} else if o.mayBeLong() {
+		r.rank("tranquil_sorting_rank", o)
+		return nil
+	}
+	if o.mayStray && r.putsStraysFirst() {
+		strays = &strayKey{isNumber: "+(" + r.textOf(o) + ")" + isNumber}
+	}
+	if r.forSorting(o); o.mayHaveFloatError() && (hasPeers || r.hasNextTerm() && !o.isInIndex()) {
+		r.atScale(o)
+	}
+	if strays != nil {
+		r.numberBinds(o.span)
+		strays.edit = r.wrap(o.span, strays.isNumber+" DESC, ", "")
+	}
+	return strays
+}
+
+// hasNextTerm reports whether another term follows the direction that comes next.
+func (r *rewriter) hasNextTerm() bool {
+	ahead := 0
+	for slices.ContainsFunc([]string{"ASC", "DESC", "NULLS", "FIRST", "LAST"}, r.peek(ahead).Is) {
+		ahead++
+	}
+	return r.peek(ahead).Is(",")
+}
+
+// compoundOrder parses the ORDER BY of a compound query that begins at start. Such a query can be sorted only by its result columns,
+// and so becomes a subquery if one of them needs another key. A recursive one cannot.
+func (r *rewriter) compoundOrder(start int, columns []*operand, isRecursive bool) {
+	keyword := span{r.at, r.at + 1}
+	if !r.accept("ORDER") {
+		return
+	}
+	r.expect("BY")
+	isNested := false
+	r.terms(func() {
+		term, column := r.compoundTerm(columns)
+		if r.accept("COLLATE") {
+			r.at++
+			return
+		}
+		if column == nil {
+			return
+		}
+		r.forSorting(column)
+		needsKey := column.mayBeLong() || column.mayStray && r.putsStraysFirst() || column.mayHaveFloatError() && r.hasNextTerm()
+		if isRecursive || !needsKey {
+			return
+		}
+		if named(columns, column.name) != column {
+			r.refuse(term.from, "give it a name of its own with AS", "this sorts by a column that has the name of an earlier one")
+		}
+		uncast([]*operand{column})
+		r.replace(term, db.Ident(column.name).Text)
+		key := &operand{span: term, typeInfo: column.typeInfo}
+		key.origin, isNested = nil, true
+		r.sortKey(key, false)
+	})
+	if !isNested {
+		return
+	}
+	r.wrap(span{start, start + 1}, "SELECT * FROM (", "")
+	r.replace(keyword, ") ORDER")
+	for _, column := range columns {
+		if first := column.branches[0].origin; first != nil {
+			column.declared = first.Type
 		}
 	}
-	r.expect(")")
+}
+
+// compoundTerm parses a term up to its COLLATE, and replaces it with the number of the column that it names or repeats, if it finds one.
+func (r *rewriter) compoundTerm(columns []*operand) (term span, column *operand) {
+	o := r.binary(ofCollation)
+	find := func(matches func(cell *operand) bool) {
+		for _, candidate := range columns {
+			if column == nil && slices.ContainsFunc(candidate.branches, matches) {
+				column = candidate
+			}
+		}
+	}
+	written := fold(r.written(o.span))
+	if n, isNumber := o.literal.(value.Int); isNumber && 0 < n && int(n) <= len(columns) {
+		column = columns[n-1]
+	} else if o.to-o.from == 1 {
+		column = named(columns, o.name)
+	}
+	find(func(cell *operand) bool { return cell.to > 0 && fold(r.written(cell.span)) == written })
+	find(func(cell *operand) bool { return o.name != "" && fold(cell.name) == fold(o.name) })
+	find(func(cell *operand) bool {
+		return o.name != "" && cell.to > 0 && fold(r.words[cell.to-1].Unquoted()) == fold(o.name)
+	})
+	for at := o.from; at < o.to; at++ {
+		r.words[at].opens, r.words[at].closes, r.words[at].replacement = nil, nil, ""
+	}
+	if column != nil {
+		r.replace(o.span, strconv.Itoa(slices.Index(columns, column)+1))
+	}
+	return o.span, column
 }
 
 // groupKey converts a term of GROUP BY.
 func (r *rewriter) groupKey(term *operand) {
 	if term.mayBeLong() {
-		r.sortKey(term)
+		r.rank("tranquil_sorting_rank", term)
 	} else {
 		r.canonicalize(term)
 	}

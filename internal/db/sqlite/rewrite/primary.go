@@ -24,11 +24,6 @@ func (r *rewriter) primary() (o *operand) {
 		columns := r.query(queryUse{})
 		r.expect(")")
 		if len(columns) != 1 {
-			for _, column := range columns {
-				if column.uncast { // it comes from a *
-					r.toNumber(column, "a row value")
-				}
-			}
 			return &operand{parts: columns}
 		}
 		o = &operand{typeInfo: exported(columns, nil)[0].typeInfo, casts: columns[0].casts, selected: columns[0]}
@@ -159,7 +154,7 @@ func (r *rewriter) caseExpression() *operand {
 }
 
 func (r *rewriter) cast() *operand {
-	end := r.words[r.at+1].closer
+	start, end := r.at, r.words[r.at+1].closer
 	r.at += len([]string{"CAST", "("})
 	inner := r.expression()
 	r.expect("AS")
@@ -171,11 +166,23 @@ func (r *rewriter) cast() *operand {
 	switch {
 	case to.Kind.IsTime() && inner.of.Kind.IsTime() && inner.source == fromColumn:
 		r.refuse(inner.from, "write date(…) or datetime(…)", "SQLite has no type for times, and this CAST would give a number")
+	case to.Kind == value.KindDecimal && inner.isDecimal() && (to.HasScale || inner.mayBeLong()):
+		if !to.HasScale {
+			to = inner.of
+		}
+		r.roundToScale(inner)
+		r.replace(span{start, start + 1}, "tranquil_exact")
+		r.replace(span{inner.to, end}, " "+scaleArgument(to))
+		return r.exact(span{start, r.at}, to)
 	case to.Kind == value.KindDecimal && inner.isDecimal():
+		r.nullStrays(inner)
 		return &operand{typeInfo: typeInfo{of: inner.of, source: inner.source, canonical: inner.canonical}}
 	case to.Kind.IsNumber():
-		r.asCondition(inner)
+		if r.asNumber(inner); to.Kind == value.KindInt {
+			dropCasts(inner)
+		}
 	case to.Kind == value.KindText:
+		dropCasts(inner)
 		return &operand{typeInfo: typeInfo{source: asStored}}
 	}
 	if to.Kind != value.KindInt && to.Kind != value.KindFloat {

@@ -13,8 +13,8 @@ import (
 type queryUse struct {
 	// isResult says that they are the statement's result.
 	isResult bool
-	// onFirstArm receives the columns of the first SELECT, which the later ones of a recursive CTE refer to.
-	onFirstArm func([]*operand)
+	// cte is the one that they define, if any.
+	cte *relation
 }
 
 // statement parses a whole statement, and returns the columns of its result.
@@ -32,7 +32,7 @@ func (r *rewriter) statement() []*operand {
 		return nil
 	}
 	columns := r.selectList()
-	r.orderAndLimit(nil, false)
+	r.orderAndLimit(nil)
 	dropCasts(columns...)
 	return columns
 }
@@ -73,8 +73,8 @@ func (r *rewriter) query(u queryUse) []*operand {
 	start, compares, isSelect := r.at, false, false
 	for {
 		r.scope, isSelect = &scope{outer: home}, r.is("SELECT")
-		if arms = append(arms, r.arm()); len(arms) == 1 && u.onFirstArm != nil {
-			u.onFirstArm(generalized(arms[0]))
+		if arms = append(arms, r.arm()); len(arms) == 1 && u.cte != nil { // the later arms of a recursive one refer to these
+			u.cte.columns = exported(generalized(arms[0]), u.cte.names)
 		}
 		if !r.accept("UNION", "INTERSECT", "EXCEPT") {
 			break
@@ -82,13 +82,16 @@ func (r *rewriter) query(u queryUse) []*operand {
 		compares = !r.accept("ALL") || compares
 	}
 	columns := arms[0]
-	if len(arms) > 1 {
+	if compares {
+		columns = r.compared(arms)
+	} else if len(arms) > 1 {
 		columns = r.stacked(arms)
 	}
-	for i := 0; compares && i < len(columns); i++ {
-		r.canonicalize(columns[i])
+	if len(arms) > 1 {
+		r.compoundOrder(start, columns, u.cte != nil && u.cte.readers > 0)
 	}
-	order := r.orderAndLimit(columns, len(arms) > 1)
+	order := r.orderAndLimit(columns)
+	r.keepIndex(span{start, order.end}, columns, order, u.isResult)
 	if u.isResult {
 		dropCasts(columns...)
 		r.narrowToFirst(order)
@@ -124,12 +127,32 @@ func (r *rewriter) stacked(rows [][]*operand) []*operand {
 			column.casts = nil
 		}
 		for _, cell := range cells {
-			if cell.uncast && (column.of.Kind != value.KindDecimal || column.mayStray) {
-				r.toNumber(cell, "a column that also has other values")
+			if isMixed := cell.uncast && column.of.Kind != value.KindDecimal; isMixed && cell.of.HasScale {
+				r.refuseLong(cell, "a column that also has other values")
+			} else if isMixed { // beside a float an average is one, as on other engines
+				r.round(cell)
 			}
-			column.uncast = column.uncast || cell.uncast
+			column.uncast = column.uncast || cell.uncast && !column.keepsText
 		}
 		columns[i] = column
+	}
+	return columns
+}
+
+// compared is stacked for UNION, INTERSECT and EXCEPT, which must find equal values equal.
+func (r *rewriter) compared(arms [][]*operand) []*operand {
+	for _, cell := range slices.Concat(arms...) {
+		if cell.mayHaveFloatError() { // each has a scale of its own
+			r.canonicalize(cell)
+		}
+	}
+	columns := r.stacked(arms)
+	for _, column := range columns {
+		if column.mayBeLong() {
+			r.normalize(column)
+		} else {
+			r.canonicalize(column)
+		}
 	}
 	return columns
 }

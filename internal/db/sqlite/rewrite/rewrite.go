@@ -98,6 +98,10 @@ type rewriter struct {
 	at      int
 	scope   *scope
 	changed bool
+	// afterParsing holds the edits that must wait for all others.
+	afterParsing []func()
+	// readsTwice says that readNumbersFirst is among them.
+	readsTwice bool
 }
 
 // Inferred is what the rewriter knows of a result column.
@@ -127,8 +131,11 @@ func Statement(text string, binds []BindClass, catalog Catalog) (rewritten strin
 	if err != nil {
 		return "", nil, err
 	}
+	for _, edit := range r.afterParsing {
+		edit()
+	}
 	for _, column := range columns {
-		var of value.Type
+		of := column.declared
 		if column.source == fromColumn && (storage.HasManyForms(column.of.Kind) || column.of.Kind == value.KindDecimal) {
 			of = column.of
 		}
@@ -205,6 +212,15 @@ func (r *rewriter) render(s span, isCopy bool) string {
 		}
 	}
 	return out.String()
+}
+
+// numberBinds is for placeholders that a copy of themselves will precede, since a bare ? would count on from that.
+func (r *rewriter) numberBinds(s span) {
+	for i := s.from; i < s.to; i++ {
+		if w := &r.words[i]; w.bind > 0 {
+			w.replacement = "?" + strconv.Itoa(w.bind)
+		}
+	}
 }
 
 func (r *rewriter) endOf(i int) int { return r.words[i].Offset + len(r.words[i].Text) }

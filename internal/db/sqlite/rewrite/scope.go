@@ -29,10 +29,12 @@ type relation struct {
 	columns []*operand
 	// merged holds the folded names that USING shares with an earlier table, which * leaves out.
 	merged []string
+	// names are those that a CTE gives its columns.
+	names []string
 	// read parses the body of a CTE. It is nil once that has been done.
 	read func()
-	// isRead says that a query has named the CTE.
-	isRead bool
+	// readers counts the times that a query has named the CTE.
+	readers int
 }
 
 func (r *rewriter) enter() (leave func()) {
@@ -64,8 +66,8 @@ func (s *scope) column(table, name string) *operand {
 		if result := named(s.results, name); result != nil && table == "" {
 			s.reshapesRows = true
 			alias := &operand{typeInfo: result.typeInfo}
-			alias.literal, alias.origin, alias.uncast = nil, nil, result.uncast || result.canUncast()
-			if !alias.uncast {
+			alias.literal, alias.origin, alias.uncast = nil, nil, result.mayBeLong() && !result.keepsText
+			if !result.mayBeLong() {
 				result.casts = nil // the statement itself uses it, so it must stay a number
 			}
 			return alias
@@ -82,7 +84,7 @@ func (s *scope) cte(name string) (columns []*operand, found bool) {
 				if cte.read != nil {
 					cte.read()
 				}
-				cte.isRead = true
+				cte.readers++
 				return cte.columns, true
 			}
 		}
@@ -104,6 +106,7 @@ func (r *rewriter) stored(name string) []*operand {
 	for i, column := range stored {
 		info := typeInfo{of: column.Type, source: fromColumn, origin: column, mayStray: column.MayHoldStrays()}
 		info.keepsText = column.Type.Kind == value.KindDecimal && storage.KeepsText.MatchString(column.Declared)
+		info.canonical = info.isWholeKey()
 		if !isView {
 			info.storedIn = stored[i : i+1]
 		} else if len(computed) == len(stored) {
@@ -114,6 +117,12 @@ func (r *rewriter) stored(name string) []*operand {
 		columns = append(columns, &operand{name: column.Name, typeInfo: info})
 	}
 	return columns
+}
+
+// isWholeKey reports whether a column is a key that is declared as a decimal with no places. Nothing calculates those, so they have no
+// floating-point error.
+func (t typeInfo) isWholeKey() bool {
+	return t.of.Kind == value.KindDecimal && t.of.Scale == 0 && t.origin.InKey && !t.keepsText
 }
 
 // viewColumns infers the types of a view's computed columns. SQLite runs the view unrewritten, so they are not
@@ -139,33 +148,34 @@ func (r *rewriter) with() {
 	home := r.scope
 	for more := true; more; more = r.accept(",") {
 		cte := &relation{name: r.name()}
-		var names []string
 		if r.is("(") {
-			names = r.names()
+			cte.names = r.names()
 		}
 		r.expect("AS")
-		r.accept("NOT")
-		r.accept("MATERIALIZED")
+		if r.accept("NOT"); !r.accept("MATERIALIZED") {
+			r.keepMerged(cte, r.at)
+		}
 		start := r.at + 1
 		r.skip()
 		cte.read = func() {
 			defer func(at int, s *scope) { r.at, r.scope = at, s }(r.at, r.scope)
 			cte.read, r.at, r.scope = nil, start, &scope{outer: home.outer, ctes: home.ctes}
-			define := func(columns []*operand) { cte.columns = exported(columns, names) }
-			columns := r.query(queryUse{onFirstArm: define})
-			for i := 0; cte.isRead && i < len(columns); i++ { // a recursive one has read its own columns as numbers
+			columns := r.query(queryUse{cte: cte})
+			for i := 0; cte.readers > 0 && i < len(columns); i++ { // a recursive one has read its own columns as numbers
 				for _, cell := range columns[i].branches {
 					r.refuseLong(cell, "a recursive query")
 				}
 				columns[i].casts, columns[i].uncast, columns[i].keepsText = nil, false, false
 			}
-			define(uncast(columns))
+			cte.columns = exported(uncast(columns), cte.names)
 			r.expect(")")
 		}
 		home.ctes = append(home.ctes, cte)
 	}
 	for _, cte := range home.ctes {
-		home.cte(cte.name)
+		if cte.read != nil {
+			cte.read()
+		}
 	}
 }
 

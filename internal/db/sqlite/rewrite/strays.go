@@ -7,7 +7,7 @@ import (
 )
 
 // A stray is text or a blob in a column of numbers, such as the empty text that an imported file leaves. SQLite ranks it above every
-// number. The functions in this file make it count as null in a comparison and in an aggregate.
+// number. The functions in this file make it count as null in a comparison, in arithmetic and in an aggregate.
 
 // isNumber ends a test that only numbers pass.
 const isNumber = " <= 9e999"
@@ -44,6 +44,14 @@ func (r *rewriter) nullStrays(o *operand) (undo func() (condition string)) {
 	}
 }
 
+// asNumber converts an operand of SQLite's own arithmetic, which would take a stray for 0.
+func (r *rewriter) asNumber(o *operand) {
+	if r.asCondition(o); o.mayHaveFloatError() || o.isDecimalText() {
+		r.round(o)
+	}
+	r.nullStrays(o)
+}
+
 // nullStraysBeside is nullStrays for an operand that is compared with others, unless the statement means its stored value.
 func (r *rewriter) nullStraysBeside(o *operand, others []*operand, ordered bool) (undo func() string) {
 	if !o.mayStray || slices.ContainsFunc(others, func(other *operand) bool { return o.isMeantAsStored(other, ordered) }) {
@@ -77,10 +85,9 @@ func (r *rewriter) filterExtreme() {
 }
 
 // addCondition adds to the WHERE clause of the current query.
-func (r *rewriter) addCondition(condition string) {
-	if s := r.scope; s.where.to == 0 {
-		r.wrap(s.rows, "", " WHERE "+condition)
-	} else {
-		r.wrap(s.where, "(", ") AND "+condition)
+func (r *rewriter) addCondition(condition string) *wrap {
+	if s := r.scope; s.where.to > 0 {
+		return r.wrap(s.where, "(", ") AND "+condition)
 	}
+	return r.wrap(r.scope.rows, "", " WHERE "+condition)
 }

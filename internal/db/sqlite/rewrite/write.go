@@ -62,7 +62,7 @@ func (r *rewriter) updateOrDelete() {
 		r.afterFrom(func() { r.assignments(table) })
 	}
 	r.where()
-	r.orderAndLimit(nil, false)
+	r.orderAndLimit(nil)
 	r.scope.tables = r.scope.tables[:1]
 }
 
@@ -101,7 +101,7 @@ func (r *rewriter) store(o *operand, column *storage.Column) {
 	case o.source == asStored, o.source == fromLiteral && o.literal == nil:
 		return
 	case kind == value.KindDecimal, column.MakesNumbers() && o.isDecimal():
-		dropCasts(o)
+		r.keepDigits(o)
 	case kind.IsTime():
 		r.countAsText(o)
 		r.asText(o) // while the unit of its own column is known

@@ -86,7 +86,11 @@ type Column struct {
 	Relation, Name, Declared string
 	Type                     value.Type
 	// Indexed says that an index starts with the column.
-	Indexed   bool
+	Indexed bool
+	// InIndex and InKey say that it, or the column that a view shows in it, is a part of an index, or of a primary or a foreign key.
+	InIndex, InKey bool
+	// Strict says that it belongs to a STRICT table.
+	Strict    bool
 	Generated bool
 	// Checked says that it holds only values of its type, as a rowid and Tranquil's own columns do.
 	Checked bool
@@ -96,7 +100,7 @@ type Column struct {
 
 // MayHoldStrays reports whether the column is for numbers, but can hold text or a blob that is no number.
 func (c *Column) MayHoldStrays() bool {
-	return c.Type.Kind.IsNumber() && !c.Checked && !KeepsText.MatchString(c.Declared)
+	return c.Type.Kind.IsNumber() && !c.Checked && !c.Strict && !KeepsText.MatchString(c.Declared)
 }
 
 // MakesNumbers reports whether the column is neither decimal nor float, but its affinity turns numeric text into a
