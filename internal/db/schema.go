@@ -162,6 +162,9 @@ func (t *Table) String() string {
 	return t.TableName.String()
 }
 
+// IsView reports whether the table is a view, materialized or not.
+func (t *Table) IsView() bool { return t.Kind == View || t.Kind == MaterializedView }
+
 // Column finds a column by its exact name. It is nil if there is none.
 func (t *Table) Column(name string) *Column {
 	for _, column := range t.Columns {

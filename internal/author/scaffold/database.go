@@ -103,7 +103,7 @@ func (d Database) LeftOut() map[string]string {
 			reasons[d.Schema.Written(view.TableName)] = refused
 			continue
 		}
-		if view.Kind != db.View && view.Kind != db.MaterializedView || slices.Contains(d.Modelled, view.TableName) {
+		if !view.IsView() || slices.Contains(d.Modelled, view.TableName) {
 			continue
 		}
 		if evasions := reach.Evasions(view); len(evasions) > 0 {

@@ -113,9 +113,8 @@ func (r Relation) hidesLayout() bool {
 	isHidden := func(b Buried) bool {
 		return b.Model == nil || Relation{Columns: b.Model.Columns(r.who)}.Hides(b.Column)
 	}
-	isView := table.Kind == db.View || table.Kind == db.MaterializedView
 	return slices.ContainsFunc(table.Layout, r.tells) ||
-		isView && slices.ContainsFunc(table.Columns, func(column *db.Column) bool { return r.tells(column.Name) }) ||
+		table.IsView() && slices.ContainsFunc(table.Columns, func(column *db.Column) bool { return r.tells(column.Name) }) ||
 		slices.ContainsFunc(m.Buried, isHidden) || slices.ContainsFunc(m.Consulted, isHidden) && r.Where.HasSubquery()
 }
 

@@ -83,8 +83,7 @@ func (c *catalog) table(m *model.Model) *query.Table {
 	table := &query.Table{Name: c.nameOf(stored.TableName), Filtered: !seen.Where.IsAllow() || stored.Kind == db.View}
 	// An engine may find the rows by way of a rule's subquery, and so in the order of that subquery's hidden rows.
 	// A view may sort, group or join by anything that it reads.
-	table.OrderTells = seen.HidesKey() || seen.HidesIndexed() || seen.Where.HasSubquery() ||
-		stored.Kind == db.View || stored.Kind == db.MaterializedView
+	table.OrderTells = seen.HidesKey() || seen.HidesIndexed() || seen.Where.HasSubquery() || stored.IsView()
 	names := stored.ColumnNames()
 	table.JoinTells = seen.MayIndexHidden(names, names)
 	table.Columns = make([]query.TableColumn, len(seen.Columns))

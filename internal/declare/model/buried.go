@@ -13,7 +13,7 @@ import (
 // compileBuried finds the hidden columns of other tables in whose order the model's rows may come.
 func (c *compiler) compileBuried() {
 	c.guard.Consulted = c.consultedBy(visibility(c.guard))
-	if c.table.Kind != db.View && c.table.Kind != db.MaterializedView {
+	if !c.table.IsView() {
 		return
 	}
 	for _, source := range c.reach.Sources(c.table, func(*db.Table) bool { return false }) {

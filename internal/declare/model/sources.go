@@ -56,7 +56,7 @@ func (c *compiler) hasModel(table *db.Table) bool { return c.byTable[table.Table
 // right, so the view needs no check.
 func (c *compiler) passesTenantOn(view *db.Table) bool {
 	tenant := c.tenantOf(view)
-	if tenant == nil || view.Kind != db.View && view.Kind != db.MaterializedView {
+	if tenant == nil || !view.IsView() {
 		return false
 	}
 	return slices.ContainsFunc(c.reach.Sources(view, c.hasModel), func(below shadow.Source) bool {
