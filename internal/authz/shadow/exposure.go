@@ -18,15 +18,6 @@ const (
 	inCondition
 )
 
-// aggregates see only rows that have passed their query's conditions. min and max are left out, because with two arguments they
-// are scalar functions on some engines.
-var aggregates = []string{
-	"array_agg", "avg", "bool_and", "bool_or", "count", "dense_rank", "every", "first_value", "group_concat", "json_agg",
-	"json_group_array", "json_group_object", "jsonb_agg", "lag", "last_value", "lead", "rank", "row_number", "string_agg", "sum",
-	"total", "json_arrayagg", "json_objectagg", "bit_and", "bit_or", "bit_xor", "std", "stddev", "stddev_pop", "stddev_samp", "var_pop",
-	"var_samp", "variance",
-}
-
 // scope is the statement, or what is inside a pair of parentheses.
 type scope struct {
 	// least is the exposure of the scope as a whole, and clause that of its current clause.

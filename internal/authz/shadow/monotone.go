@@ -1,7 +1,6 @@
 package shadow
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/tranquil/tranquil/internal/sql/lex"
@@ -202,27 +201,6 @@ func (s stream) isInJoin(start, i int) bool {
 			awaited, begun = awaited+1, true
 		case s.isKeyword(j, "on", "using"):
 			awaited--
-		}
-	}
-	return false
-}
-
-var aggregateName = regexp.MustCompile(`agg(_strict|_unique|_unique_strict)?$|^(any_value|avg|bit_(and|or|xor)|bool_(and|or)|corr|count|` +
-	`covar_.*|every|group_concat|jsonb?_group_.*|max|median|min|mode|percentile.*|regr_.*|stddev.*|sum|total|var_.*|variance)$`)
-
-// holdsAggregate reports whether the word at i, or the parentheses that it opens, call an aggregate or a window
-// function outside any subquery.
-func (s stream) holdsAggregate(i int) bool {
-	if !s.at(i).is("(") {
-		return s.at(i).is("over") && s.at(i-1).is(")") || s.at(i).isName() && s.at(i+1).is("(") && !s.at(i-1).is("into") &&
-			aggregateName.MatchString(s.at(i).name)
-	}
-	if s.opensQuery(i) {
-		return false
-	}
-	for j := range s.level(i + 1) {
-		if s.holdsAggregate(j) {
-			return true
 		}
 	}
 	return false

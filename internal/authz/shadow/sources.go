@@ -322,8 +322,7 @@ func (r *Reach) isGroupedBy(query stream, origin Origin) bool {
 		if query.isInSubquery(i) {
 			continue
 		}
-		isAggregate := w.is(aggregates...) || w.is("min", "max", "median", "jsonb_group_array", "jsonb_group_object", "percentile")
-		makesGroups = makesGroups || isAggregate && query.at(i+1).is("(") || query.isKeyword(i, "group", "having")
+		makesGroups = makesGroups || query.mayAggregate(i) || query.isKeyword(i, "group", "having")
 		if query.isKeyword(i, "group", "having", "order", "window") {
 			inGroupBy = w.is("group") && query.at(i+1).is("by")
 		}
