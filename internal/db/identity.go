@@ -1,10 +1,6 @@
 package db
 
-import (
-	"context"
-
-	"github.com/tranquil/tranquil/internal/fault"
-)
+import "context"
 
 // Identity is what the database's own row security is told about a caller. It holds for the statements of one
 // transaction, and does not change once it is in a context.
@@ -16,14 +12,6 @@ type Identity struct {
 	IsAnonymous bool
 	// Err is why the identity could not be worked out. Every statement then fails with it.
 	Err error
-}
-
-// Refusal is the fault for what the policies deny. It asks a caller with no token to sign in, since that may help. i may be nil.
-func (i *Identity) Refusal(denied *fault.Error) *fault.Error {
-	if i != nil && i.IsAnonymous {
-		return fault.SignInRequired()
-	}
-	return denied
 }
 
 // Setting is a named text that a policy can read.

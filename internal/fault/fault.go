@@ -110,6 +110,14 @@ func SignInRequired() *Error {
 	return &Error{Code: Unauthenticated, Message: "Sign in first: send a bearer token.", Missing: "a token"}
 }
 
+// OrSignIn gives a refusal as it is, but asks a caller with no token to sign in, since that may help.
+func (e *Error) OrSignIn(isAnonymous bool) *Error {
+	if isAnonymous {
+		return SignInRequired()
+	}
+	return e
+}
+
 // Because returns a copy of e that records its cause for the log.
 func (e *Error) Because(cause error) *Error {
 	caused := *e

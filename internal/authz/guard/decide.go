@@ -144,7 +144,7 @@ func (m *Model) Gate(who *caller.Caller, method Method) error {
 	}
 	for _, column := range m.Key {
 		if m.Withholds(column) && m.seesStored(who, column, rule.AnyRow()).IsDeny() {
-			return refusal(who, fault.Denied(m.Name+": reading the key "+column.Name))
+			return fault.Denied(m.Name + ": reading the key " + column.Name).OrSignIn(who.IsAnonymous())
 		}
 	}
 	return nil
@@ -153,15 +153,7 @@ func (m *Model) Gate(who *caller.Caller, method Method) error {
 // Permits is Gate without the check on the key. It is for steps, in which the author chooses the id.
 func (m *Model) Permits(who *caller.Caller, method Method) error {
 	if own := m.rulesFor(who).clause(method); !own.rule.Possible(own.as) {
-		return refusal(who, m.denied(own))
+		return m.denied(own).OrSignIn(who.IsAnonymous())
 	}
 	return nil
-}
-
-// refusal asks a caller with no token to sign in, since that may help.
-func refusal(who *caller.Caller, denied *fault.Error) error {
-	if who.IsAnonymous() {
-		return fault.SignInRequired()
-	}
-	return denied
 }

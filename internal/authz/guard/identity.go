@@ -50,7 +50,8 @@ func (w *write) isRespelled(identity value.Value, column *db.Column) bool {
 }
 
 func (w *write) misfit(column *db.Column) error {
-	return refusal(w.Caller, fault.Denied(fmt.Sprintf("%s: an identity that fits the column %s exactly", w.Model.Name, column.Name)))
+	missing := fmt.Sprintf("%s: an identity that fits the column %s exactly", w.Model.Name, column.Name)
+	return fault.Denied(missing).OrSignIn(w.Caller.IsAnonymous())
 }
 
 // ownerClauses returns a clause that checks the stored owner, if its column could alter the subject by dropping trailing spaces

@@ -149,7 +149,7 @@ func (w *write) isUnderPolicies(ctx context.Context) bool {
 
 // refusedByPolicy is for a write that the policies may have stopped. PostgreSQL does not tell that from one that a trigger skipped.
 func (w *write) refusedByPolicy() error {
-	return refusal(w.Caller, fault.Denied(w.Model.Name+": a row security policy, a trigger or a rule of the database"))
+	return fault.Denied(w.Model.Name + ": a row security policy, a trigger or a rule of the database").OrSignIn(w.Caller.IsAnonymous())
 }
 
 func (w *write) skipped() error {
@@ -168,7 +168,7 @@ var inView = clause{source: "table", rule: rule.Func("the row must be in the vie
 func (w *write) rowVanished(ctx context.Context) error {
 	switch {
 	case w.duplicates > 0:
-		return refusal(w.Caller, fault.Denied(w.Model.Name+": a row whose key is not unique must stay in the caller's reach"))
+		return fault.Denied(w.Model.Name + ": a row whose key is not unique must stay in the caller's reach").OrSignIn(w.Caller.IsAnonymous())
 	case w.Model.Table.Kind == db.View:
 		return w.refuse(inView)
 	case w.isUnderPolicies(ctx):

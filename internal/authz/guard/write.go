@@ -169,7 +169,7 @@ func (w *write) refuse(c clause) error {
 	if w.isUndecided {
 		denied.Message += " Either a rule refuses them, or they break a constraint, as a unique value that is taken does."
 	}
-	return refusal(w.Caller, denied)
+	return denied.OrSignIn(w.Caller.IsAnonymous())
 }
 
 // find reads the row to be changed, and checks the rules of the columns that were sent.

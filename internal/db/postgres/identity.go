@@ -113,7 +113,7 @@ func (t *transaction) denial(cause error) error {
 	case !ok || server.Code != "42501":
 		return nil
 	case server.Routine == "ExecWithCheckOptions": // unlike the message, this is not localized
-		return t.applied.Refusal(fault.Denied("a row security policy of the database")).Because(cause)
+		return fault.Denied("a row security policy of the database").OrSignIn(t.applied != nil && t.applied.IsAnonymous).Because(cause)
 	case t.applied != nil && t.applied.Role != "":
 		return fault.Denied("a privilege of the database role " + t.applied.Role).Because(fmt.Errorf("%w: %w", db.ErrPrivilege, cause))
 	default:
@@ -133,9 +133,9 @@ func (t *transaction) misfit(server *pgconn.PgError) error {
 	}
 	for _, setting := range t.applied.Settings {
 		if setting.Value == found[1] || strings.Contains(setting.Value, ":"+string(value.AppendJSON(nil, value.Text(found[1])))) {
-			return t.applied.Refusal(fault.New(fault.Forbidden,
-				"The database's policies cannot tell who you are: %s holds a value that is not of the type they expect.", setting.Name)).
-				Because(server)
+			return fault.New(fault.Forbidden,
+				"The database's policies cannot tell who you are: %s holds a value that is not of the type they expect.", setting.Name).
+				OrSignIn(t.applied.IsAnonymous).Because(server)
 		}
 	}
 	return nil

@@ -64,10 +64,7 @@ func (s *Security) Gate(who *caller.Caller) error {
 }
 
 func (s *Security) refusal(who *caller.Caller) error {
-	if who.IsAnonymous() {
-		return fault.SignInRequired()
-	}
-	return fault.Denied("policy " + s.PolicyName)
+	return fault.Denied("policy " + s.PolicyName).OrSignIn(who.IsAnonymous())
 }
 
 // Confirm checks what Gate could not: the part of a policy that depends on grants or on SQL.
