@@ -9,9 +9,9 @@ import (
 	"github.com/tranquil/tranquil/internal/store"
 )
 
-func newDesk(env Env, schema *db.Schema) *confirm.Desk {
+func newDesk(env Env, schema *db.Schema, reach *shadow.Reach) *confirm.Desk {
 	return &confirm.Desk{
-		Engine: env.Engine, Schema: schema, Reach: shadow.NewReach(schema, env.Engine.Dialect()), PublicURL: env.Settings.PublicURL.Value,
+		Engine: env.Engine, Schema: schema, Reach: reach, PublicURL: env.Settings.PublicURL.Value,
 		SetUp: func(ctx context.Context) error { return env.PrepareTables(ctx, store.ConfirmationTables) },
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/tranquil/tranquil/internal/authz/predicate"
 	"github.com/tranquil/tranquil/internal/authz/rowsecurity"
 	"github.com/tranquil/tranquil/internal/authz/rule"
+	"github.com/tranquil/tranquil/internal/authz/shadow"
 	"github.com/tranquil/tranquil/internal/confirm"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/declare/document"
@@ -110,6 +111,7 @@ type base struct {
 	Env
 	findings *lint.Findings
 	schema   *db.Schema
+	reach    *shadow.Reach
 	folders  folders
 	limits   action.Limits
 	code     *goext.Program
@@ -134,6 +136,7 @@ func newBase(ctx context.Context, env Env, findings *lint.Findings) (*base, erro
 	mapping, checker := compileRowSecurity(ctx, env, schema, findings)
 	// Every stage gets the wrappers, so that after-commit hooks and audit lines see every write.
 	env.Engine = code.Engine(action.Journaling(checker.Watch(env.Engine)))
+	reach := shadow.NewReach(schema, env.Engine.Dialect())
 	messages := view.LoadMessages(folders.files("messages", findings), s.I18n.DefaultLocale, findings)
 	identityEnv := identity.Env{
 		Settings: s.Auth, Tenancy: s.Tenancy, File: s.File, Engine: env.Engine, Log: env.Log, Locale: messages.Choose,
@@ -143,11 +146,11 @@ func newBase(ctx context.Context, env Env, findings *lint.Findings) (*base, erro
 		identityEnv.Earlier = env.Previous.Callers.Verifier
 	}
 	return &base{
-		Env: env, findings: findings, schema: schema, folders: folders, limits: s.CallLimits(), code: code, messages: messages,
+		Env: env, findings: findings, schema: schema, reach: reach, folders: folders, limits: s.CallLimits(), code: code, messages: messages,
 		domains:  input.LoadDomains(folders.files("domains", findings), findings),
 		verifier: identity.Load(ctx, identityEnv, findings),
 		keys:     newRequestKeys(env, schema),
-		desk:     newDesk(env, schema),
+		desk:     newDesk(env, schema, reach),
 		stopped:  new(stopList),
 
 		rowSecurity: mapping, policyChecker: checker,

@@ -9,7 +9,6 @@ import (
 	"github.com/tranquil/tranquil/internal/authz/access"
 	"github.com/tranquil/tranquil/internal/authz/guard"
 	"github.com/tranquil/tranquil/internal/authz/rule"
-	"github.com/tranquil/tranquil/internal/authz/shadow"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/declare/history"
 	"github.com/tranquil/tranquil/internal/declare/model"
@@ -35,7 +34,7 @@ type rules struct {
 }
 
 func (b *base) ruleEnv(access rule.Access) rule.Env {
-	return rule.Env{Engine: b.Engine, Schema: b.schema, Access: access, Inspector: shadow.NewReach(b.schema, b.Engine.Dialect())}
+	return rule.Env{Engine: b.Engine, Schema: b.schema, Access: access, Inspector: b.reach}
 }
 
 // compileRules compiles the access model, the policies and the models, each of which may refer to those before it.
@@ -64,7 +63,7 @@ func compileRules(ctx context.Context, b *base) *rules {
 	}
 	r.database = statement.Env{
 		Engine: b.Engine, Schema: b.schema, AppSchema: b.policyChecker.AppSchema, Guard: r.guard, Limits: b.limits, Branches: b.Branches,
-		KeyIsSecret: model.KeyLooksSecret,
+		Reach: b.reach, KeyIsSecret: model.KeyLooksSecret,
 	}
 	r.security = security.Env{Default: b.Settings.Security, Policies: r.policies}
 
@@ -76,7 +75,7 @@ func compileRules(ctx context.Context, b *base) *rules {
 	}
 	b.code.Attach(ctx, r.database)
 	r.histories = history.Attach(r.models,
-		history.Env{Settings: b.Settings.History, Engine: b.Engine, Schema: b.schema, Guard: r.guard}, b.findings)
+		history.Env{Settings: b.Settings.History, Engine: b.Engine, Schema: b.schema, Reach: b.reach, Guard: r.guard}, b.findings)
 	return r
 }
 

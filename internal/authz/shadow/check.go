@@ -46,8 +46,8 @@ type Request struct {
 }
 
 // Check works out how to guard a statement, and reports what the guard cannot cover. It returns nil after an error.
-func Check(ctx context.Context, g *guard.Guard, engine db.Engine, schema *db.Schema, request Request, findings *lint.Findings) *Statement {
-	if g == nil && (!request.ControlsWrite || !schema.PassesCallers) {
+func Check(ctx context.Context, g *guard.Guard, engine db.Engine, reach *Reach, request Request, findings *lint.Findings) *Statement {
+	if g == nil && (!request.ControlsWrite || !reach.schema.PassesCallers) {
 		for _, name := range request.DeclaredGuarded {
 			findings.Errorf(name.Pos, codeUnguarded, "the app has no models, so nothing guards %s", name.Value).Hintf("give it a model")
 		}
@@ -55,7 +55,7 @@ func Check(ctx context.Context, g *guard.Guard, engine db.Engine, schema *db.Sch
 	}
 	c := &checker{
 		Statement: &Statement{dialect: engine.Dialect(), controlsWrite: request.ControlsWrite}, Request: request,
-		ctx: ctx, guard: g, engine: engine, schema: schema, syntax: engine.Dialect().Syntax(), findings: findings,
+		ctx: ctx, guard: g, engine: engine, schema: reach.schema, reach: reach, syntax: engine.Dialect().Syntax(), findings: findings,
 	}
 	stages := []func(){
 		c.prepareVariants, c.chooseShadows, c.checkWords, c.checkWrites, c.checkReads, c.findNamed,
@@ -85,6 +85,7 @@ type checker struct {
 	guard    *guard.Guard
 	engine   db.Engine
 	schema   *db.Schema
+	reach    *Reach
 	syntax   lex.Syntax
 	findings *lint.Findings
 

@@ -246,24 +246,20 @@ func (r *Reach) filledIn(body stream, table *db.Table) (columns []string) {
 
 // sideEffects lists the effects of the statement's writes on tables that have a model, and any code that cannot be analysed.
 func (c *checker) sideEffects() (effects []*Effect) {
-	reach, writes := c.writes()
-	for _, write := range writes {
-		effects = append(effects, reach.Effects(&write)...)
+	for _, write := range c.writes() {
+		effects = append(effects, c.reach.Effects(&write)...)
 	}
 	return slices.DeleteFunc(effects, func(e *Effect) bool { return e.Opaque == "" && c.guard.Table(e.Table.TableName) == nil })
 }
 
-// writes lists the statement's own writes. reach is nil if it writes no table.
-func (c *checker) writes() (reach *Reach, writes []Effect) {
+// writes lists the statement's own writes.
+func (c *checker) writes() (writes []Effect) {
 	for _, f := range c.variants {
 		for _, name := range f.written.Writes {
-			if reach == nil {
-				reach = NewReach(c.schema, c.dialect)
-			}
-			writes = append(writes, reach.writesTo(c.schema.Table(name), f.stream)...)
+			writes = append(writes, c.reach.writesTo(c.schema.Table(name), f.stream)...)
 		}
 	}
-	return reach, writes
+	return writes
 }
 
 // writesTo lists the ways in which a statement writes to a table, which may be nil. If the words do not show which, it assumes all.

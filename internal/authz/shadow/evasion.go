@@ -72,14 +72,14 @@ func (r *Reach) EvasionsBy(write *Effect) []Evasion {
 
 // EvasionsIn lists the evasions of the functions that a statement calls, of those among some relations that it names, and of its
 // writes to some tables.
-func EvasionsIn(schema *db.Schema, dialect db.Dialect, tokens []lex.Token, relations, written []db.TableName) []Evasion {
-	if !schema.PassesCallers {
+func (r *Reach) EvasionsIn(tokens []lex.Token, relations, written []db.TableName) []Evasion {
+	if !r.schema.PassesCallers {
 		return nil
 	}
-	search := evasionSearch{Reach: NewReach(schema, dialect)}
+	search := evasionSearch{Reach: r}
 	words := newStream(tokens, search.syntax, nil)
 	for _, name := range relations {
-		if table := schema.Table(name); table != nil && words.find(search.fold(name.Name)) >= 0 {
+		if table := r.schema.Table(name); table != nil && words.find(search.fold(name.Name)) >= 0 {
 			for _, evasion := range search.Evasions(table) {
 				if !evasion.ChangesIdentity {
 					evasion.Admit = name
@@ -90,7 +90,7 @@ func EvasionsIn(schema *db.Schema, dialect db.Dialect, tokens []lex.Token, relat
 	}
 	search.calls(words, Evasion{})
 	for _, name := range written {
-		for _, write := range search.writesTo(schema.Table(name), words) {
+		for _, write := range search.writesTo(r.schema.Table(name), words) {
 			search.write(&write, Evasion{})
 		}
 	}
@@ -261,7 +261,7 @@ func (c *checker) isEvaded(table db.TableName) bool {
 	}
 	isAbout := func(e Evasion) bool { return e.Table == table }
 	return !c.isRead(table) && !c.isWritten(table) &&
-		slices.ContainsFunc(EvasionsIn(c.schema, c.dialect, c.Template.Tokens(), nil, written), isAbout) && !c.hasSideEffectOn(table)
+		slices.ContainsFunc(c.reach.EvasionsIn(c.Template.Tokens(), nil, written), isAbout) && !c.hasSideEffectOn(table)
 }
 
 // isSecured reports whether the database's policies may hide rows of a table from a caller.

@@ -46,9 +46,8 @@ func (r *Reach) FailingReferrers(first *Effect) (found []FailingReferrer) {
 
 // failingReferrers lists those of the statement's writes that are in tables with a model, where rows can be hidden.
 func (c *checker) failingReferrers() (found []FailingReferrer) {
-	reach, writes := c.writes()
-	for _, write := range writes {
-		found = append(found, reach.FailingReferrers(&write)...)
+	for _, write := range c.writes() {
+		found = append(found, c.reach.FailingReferrers(&write)...)
 	}
 	return slices.DeleteFunc(found, func(f FailingReferrer) bool { return c.guard.Table(f.Table.TableName) == nil })
 }

@@ -107,11 +107,10 @@ func (c *checker) findSecuredReads() {
 	if !c.controlsWrite || !c.schema.PassesCallers || c.AsApp {
 		return
 	}
-	reach := NewReach(c.schema, c.dialect)
 	var reads, unordered []rule.SecuredRead
 	for _, s := range c.streams() {
 		s = s.withoutSemicolon()
-		reads, unordered = append(reads, reach.securedReads(s, nil)...), append(unordered, reach.securedReads(s.unordered(), nil)...)
+		reads, unordered = append(reads, c.reach.securedReads(s, nil)...), append(unordered, c.reach.securedReads(s.unordered(), nil)...)
 	}
 	firstDistortion := func(reads []rule.SecuredRead, table db.TableName) string {
 		for _, read := range reads {
@@ -123,7 +122,7 @@ func (c *checker) findSecuredReads() {
 	}
 	for _, table := range c.schema.Tables {
 		name := table.TableName
-		if !slices.ContainsFunc(reads, func(read rule.SecuredRead) bool { return read.Table == name }) || c.isConfirmed(reach, name) ||
+		if !slices.ContainsFunc(reads, func(read rule.SecuredRead) bool { return read.Table == name }) || c.isConfirmed(name) ||
 			c.onlyInsertsInto(table) {
 			continue
 		}
@@ -143,9 +142,9 @@ func (c *checker) findSecuredReads() {
 }
 
 // isConfirmed reports whether `guarded` names a table, or a view that reads it.
-func (c *checker) isConfirmed(reach *Reach, table db.TableName) bool {
+func (c *checker) isConfirmed(table db.TableName) bool {
 	return slices.ContainsFunc(c.guardedTables, func(listed db.TableName) bool {
-		return slices.ContainsFunc(reach.securedIn(c.schema.Table(listed), nil), func(read rule.SecuredRead) bool {
+		return slices.ContainsFunc(c.reach.securedIn(c.schema.Table(listed), nil), func(read rule.SecuredRead) bool {
 			return read.Table == table
 		})
 	})

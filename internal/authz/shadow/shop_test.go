@@ -152,7 +152,7 @@ func (s shop) check(sql string) (*twoway.Template, *shadow.Statement, string) {
 		scope, &findings); findings.Errors() > 0 {
 		s.tb.Fatalf("%s: %s", sql, &findings)
 	}
-	statement := shadow.Check(s.tb.Context(), s.guard, s.Engine, s.schema, s.request, &findings)
+	statement := shadow.Check(s.tb.Context(), s.guard, s.Engine, shadow.NewReach(s.schema, s.Engine.Dialect()), s.request, &findings)
 	return s.request.Template, statement, findings.String()
 }
 

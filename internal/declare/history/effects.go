@@ -18,12 +18,11 @@ import (
 // that reaches a table with a history is refused.
 
 func (logs Logs) watchEffects(models []*model.Model, env Env, findings *lint.Findings) {
-	reach := shadow.NewReach(env.Schema, env.Engine.Dialect())
 	for _, m := range models {
 		g := m.Guard
 		for _, method := range []guard.Method{guard.Create, guard.Update, guard.Delete} {
 			c := &cascade{logs: logs, tables: map[*db.Table]*guard.Model{}}
-			missed := c.plan(reach.Effects(shadow.StatementOf(g, method)), env)
+			missed := c.plan(env.Reach.Effects(shadow.StatementOf(g, method)), env)
 			switch {
 			case missed == nil && len(c.tables) > 0:
 				g.Hooks = append(g.Hooks, hookFor(method, c.watch))

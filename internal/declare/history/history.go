@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tranquil/tranquil/internal/authz/guard"
+	"github.com/tranquil/tranquil/internal/authz/shadow"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/declare/model"
 	"github.com/tranquil/tranquil/internal/lint"
@@ -36,6 +37,7 @@ type Env struct {
 	Settings Settings
 	Engine   db.Engine
 	Schema   *db.Schema
+	Reach    *shadow.Reach
 	Guard    *guard.Guard
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/tranquil/tranquil/internal/action"
 	"github.com/tranquil/tranquil/internal/app/apptest"
 	"github.com/tranquil/tranquil/internal/authz/rule"
+	"github.com/tranquil/tranquil/internal/authz/shadow"
 	"github.com/tranquil/tranquil/internal/caller"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/db/dbtest"
@@ -47,7 +48,9 @@ func TestAGoBodyRunsUnderTheSameRules(t *testing.T) {
 				apptest.Files{"say.yml": "{id: say, security: {policy: all}, input: {line: {}}}"}.Options(d).Folder().File("say.yml"),
 			},
 			operation.Env{
-				Database: statement.Env{Engine: d.Engine, Schema: d.Schema(), Limits: action.DefaultLimits}, Log: log,
+				Database: statement.Env{
+					Engine: d.Engine, Schema: d.Schema(), Reach: shadow.NewReach(d.Schema(), d.Engine.Dialect()), Limits: action.DefaultLimits,
+				}, Log: log,
 				Security: security.Env{Policies: rule.CompilePolicies(t.Context(), policies, rule.Env{Engine: d.Engine}, &findings)},
 				Bodies:   map[string]operation.Body{"say": body},
 			}, &findings)

@@ -42,7 +42,7 @@ func (s *Set) Bypasses() *Bypasses {
 	if !slices.ContainsFunc(s.All, func(op *Operation) bool { return op.review != nil }) {
 		return nil
 	}
-	b := &Bypasses{set: s, reach: shadow.NewReach(s.env.Database.Schema, s.env.Database.Engine.Dialect())}
+	b := &Bypasses{set: s, reach: s.env.Database.Reach}
 	for _, op := range s.All {
 		if op.review != nil {
 			b.reviewed = append(b.reviewed, b.reviewedBy(op, append(s.writesOf(op.Written, op.Statements), op.review.bodyWrites...)...)...)

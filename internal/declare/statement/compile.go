@@ -22,6 +22,8 @@ import (
 type Env struct {
 	Engine db.Engine
 	Schema *db.Schema
+	// Reach is that of the Schema.
+	Reach *shadow.Reach
 	// AppSchema, if set, has the privileges of the statements that run as the app, where those differ from a caller's.
 	AppSchema *db.Schema
 	// Guard is nil in an app with no models.
@@ -116,7 +118,7 @@ func Compile(ctx context.Context, decl *Decl, site Site, env Env, findings *lint
 		if decl.Guarded != nil {
 			request.DeclaredGuarded = decl.Guarded.Tables
 		}
-		s.Shadow = shadow.Check(ctx, env.Guard, env.Engine, env.Schema, request, findings)
+		s.Shadow = shadow.Check(ctx, env.Guard, env.Engine, env.Reach, request, findings)
 		s.findTrustedCalls(env)
 	}
 	if findings.Errors() > errorsBefore || s.Shadow == nil && !s.IsTrusted() {
@@ -154,8 +156,8 @@ func (s *Statement) prepare(ctx context.Context, site Site, engine db.Engine, fi
 }
 
 func (s *Statement) findEffects(env Env) {
-	reach, source := shadow.NewReach(env.Schema, env.Engine.Dialect()), s.template.Source().Value
-	s.effects, s.caused = reach.WritesOf(source, s.Writes), reach.CausedBy(source, s.Writes)
+	source := s.template.Source().Value
+	s.effects, s.caused = env.Reach.WritesOf(source, s.Writes), env.Reach.CausedBy(source, s.Writes)
 	for i, effect := range s.effects {
 		s.effects[i].Columns = s.columnsWritten(effect, env.Engine.Dialect().Syntax())
 	}

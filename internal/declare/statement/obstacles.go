@@ -46,7 +46,7 @@ func (s *Statement) checkEvasions(env Env, findings *lint.Findings) {
 		return
 	}
 	tables := slices.DeleteFunc(slices.Concat(s.Reads, s.Writes), func(name db.TableName) bool { return s.guards(env.Guard, name) })
-	for _, evasion := range shadow.EvasionsIn(env.Schema, env.Engine.Dialect(), s.template.Tokens(), tables, s.Writes) {
+	for _, evasion := range env.Reach.EvasionsIn(s.template.Tokens(), tables, s.Writes) {
 		if !s.Admits(evasion.Table) && !s.Admits(evasion.Admit) {
 			findings.Errorf(s.Pos, rowsecurity.CodeEvaded, "%s", evasion).
 				Hintf("%s; if it is meant, add %s beside the SQL", evasion.Remedy, s.waiverFor(evasion, env.Schema))
