@@ -120,6 +120,41 @@ func TestAnAnswerIsBoundToTheRowsThatAHookWritesAndNotToItsRandomValues(t *testi
 	})
 }
 
+func TestTheHiddenRowsThatGoCodeWritesAreNotCounted(t *testing.T) {
+	eachWorld(t, func(w *world) {
+		addHidden := func(ctx context.Context, tx tranquil.Tx) {
+			for range 3 {
+				_, _ = tx.Create(ctx, "Event", tranquil.Row{"what": "hidden"}) // a write that fails also fails the call
+			}
+		}
+		w.open(files{"operations/body.yml": "{id: body, description: Adds events., security: {policy: users}}"},
+			tranquil.Declare(tranquil.Model{
+				Name: "Event", Permissions: tranquil.Rules{Read: "row.what == 'party'", Create: "IsAuthenticated"},
+				MCP:     &tranquil.MCP{Methods: []tranquil.Method{tranquil.Create}},
+				Confirm: map[tranquil.Method]tranquil.Confirm{tranquil.Create: {Message: "Add {count}?"}},
+			}),
+			tranquil.Hook("Event", tranquil.Hooks{AfterCreate: func(ctx context.Context, tx tranquil.Tx, c *tranquil.Change) error {
+				if c.Values["what"] == "party" {
+					addHidden(ctx, tx)
+				}
+				return nil
+			}}),
+			tranquil.Operation("body", func(ctx context.Context, tx tranquil.Tx, _ none) (none, error) {
+				addHidden(ctx, tx)
+				return none{}, nil
+			}))
+		var asked string
+		ctx := tranquil.WithConfirm(w.Context(), func(_ context.Context, question string) (bool, error) {
+			asked = question
+			return true, nil
+		})
+		_, err := w.Call(ctx, ada, "events_create", tranquil.Row{"what": "party"})
+		expect.NoError(w, err)
+		expect.Contains(w, asked, "Add 1?", "rows of Event, in Go code")
+		expect.Equal(w, strings.Count(w.http("as-ada", "POST", "/_tranquil/operations/body?preview=true", "{}"), `"create"`), 1)
+	})
+}
+
 func TestAToolReportsItsProgress(t *testing.T) {
 	eachWorld(t, func(w *world) {
 		w.open(nil, reads("count", func(ctx context.Context, _ tranquil.DB) (any, error) {
