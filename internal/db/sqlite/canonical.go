@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"strconv"
+	"time"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -124,6 +125,13 @@ func (c *conn) boundFunction(find func(target, extreme value.Value, unit storage
 		} else {
 			ctx.ResultValue(args[1])
 		}
+	}
+}
+
+// innerBound makes the SQL function f(end, 0) for storage.InnerBound. The 0 stands for the column's numbers.
+func (c *conn) innerBound(inward time.Duration) sqlite3.ScalarFunction {
+	return func(ctx sqlite3.Context, args ...sqlite3.Value) {
+		result(ctx, storage.InnerBound(argument(args[0]), inward, c.unitAt(ctx, args, 1)))
 	}
 }
 

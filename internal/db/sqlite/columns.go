@@ -76,6 +76,13 @@ func (c *conn) column(relation, name string) (*storage.Column, error) {
 	return nil, err
 }
 
+// HasNumbers reports whether an indexed column holds any. They sort before text.
+func (c *conn) HasNumbers(column *storage.Column) (has bool, err error) {
+	err = c.scan(fmt.Sprintf("SELECT min(%s) <= 9e999 FROM main.%s", db.Ident(column.Name).Text, db.Ident(column.Relation).Text),
+		func(row *sqlite3.Stmt) { has = row.ColumnBool(0) })
+	return has, err
+}
+
 // texts runs a query about a table, and gives its first column.
 func (c *conn) texts(query, table string) (texts []string, err error) {
 	err = c.scan(fmt.Sprintf(query, lex.Quote(table)), func(row *sqlite3.Stmt) { texts = append(texts, row.ColumnText(0)) })

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"encoding/base64"
 	"errors"
+	"time"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -25,6 +26,8 @@ func (c *conn) registerFunctions() error {
 		raw.CreateFunction("tranquil_truth_edge", 2, flags, c.boundFunction(storage.BoolBound)),
 		raw.CreateFunction("tranquil_earliest", -1, flags, c.boundFunction(storage.LowerTimeBound)),
 		raw.CreateFunction("tranquil_latest", -1, flags, c.boundFunction(storage.UpperTimeBound)),
+		raw.CreateFunction("tranquil_just_after", -1, flags, c.innerBound(2*time.Second)),
+		raw.CreateFunction("tranquil_just_before", -1, flags, c.innerBound(-time.Second)),
 		raw.CreateFunction("tranquil_store", 3, sqlite3.DIRECTONLY, c.store),
 		raw.CreateFunction(insertedFunction, 2, sqlite3.DIRECTONLY, c.insertedValue),
 		raw.CreateFunction("tranquil_round", 2, flags, round),

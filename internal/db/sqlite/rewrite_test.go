@@ -339,11 +339,16 @@ func TestAnIndexServesAComparisonAndLosesNoRow(t *testing.T) {
 		{Separator: ' '}, {Separator: 'T', Zone: "+14:00", Offset: 14 * time.Hour},
 		{Separator: ' ', Zone: " -12:00", Offset: -12 * time.Hour},
 	}
-	e, other := existing(t, "CREATE TABLE t (at DATETIME, twin DATETIME); CREATE INDEX t_at ON t (at)")
-	for range 60 {
-		start := time.Date([]int{1960, 1970, 1975, 2001, 2026, 2026, 2300}[random.IntN(7)], 1, 1, 0, 0, 0, 0, time.UTC)
+	plain, other := existing(t, "CREATE TABLE t (at DATETIME, twin DATETIME); CREATE INDEX t_at ON t (at)")
+	engines := []db.Engine{plain, plain, declaring(t, plain, map[string]db.TimeUnit{"t.at": db.Milliseconds, "t.twin": db.Milliseconds})}
+	for round := range 90 {
+		e := engines[round%len(engines)]
+		start := time.Date([]int{1960, 1970, 1975, 2001, 2026, 2026, 2026, 2300}[random.IntN(8)], 1, 1, 0, 0, 0, 0, time.UTC)
 		draw := func() time.Time { return start.Add(time.Duration(random.IntN(96)-48) * time.Hour) }
 		script, mix := "DELETE FROM t;", []storage.TimeForm{forms[random.IntN(len(forms))], forms[random.IntN(len(forms))]}
+		if round < len(engines) { // a statement that is prepared for a column of numbers has a short cut, which must suit any rows
+			script += "INSERT INTO t VALUES (0, 0);"
+		}
 		for range 20 {
 			script += fmt.Sprintf("INSERT INTO t VALUES (%s, %[1]s);", db.Bind(mix[random.IntN(2)].Write(draw())))
 		}
@@ -383,7 +388,7 @@ func TestAnIndexServesAComparisonAndLosesNoRow(t *testing.T) {
 			expect.Equal(t, older("at"), older("twin"))
 		}
 	}
-	expect.NoError(t, e.readers.use(t.Context(), func(c *conn) error {
+	expect.NoError(t, plain.readers.use(t.Context(), func(c *conn) error {
 		for _, condition := range []string{
 			"at >= '2026-01-01'", "tranquil_instant(at) >= tranquil_instant('2026-01-01')", "twin NOT NULL ORDER BY at DESC LIMIT 9",
 			"twin NOT NULL ORDER BY tranquil_recency(at) DESC NULLS FIRST LIMIT 9", "twin NOT NULL ORDER BY at NULLS LAST LIMIT 9",

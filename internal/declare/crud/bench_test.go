@@ -2,6 +2,7 @@ package crud_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
 
 	"github.com/tranquil/tranquil/internal/action"
@@ -33,13 +34,21 @@ func BenchmarkMillionRows(b *testing.B) {
 // BenchmarkTimes compares a filter and both sorts on an indexed time with SQL that takes the values as they are stored. A million
 // rows are spread over two years.
 func BenchmarkTimes(b *testing.B) {
+	b.Run("text", func(b *testing.B) { benchmarkTimes(b, "datetime(%s, 'unixepoch')") })
+	b.Run("milliseconds", func(b *testing.B) { benchmarkTimes(b, "(%s) * 1000") })
+}
+
+// benchmarkTimes takes the SQL that turns seconds since 1970 into the stored form.
+func benchmarkTimes(b *testing.B, form string) {
 	d := dbtest.New(b, "sqlite")
 	d.Script(`CREATE TABLE events (id INTEGER PRIMARY KEY, at TIMESTAMP);
 		INSERT INTO events WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000000)
-		  SELECT i, datetime('2025-01-01', (i * 63) || ' seconds') FROM n;
+		  SELECT i, ` + fmt.Sprintf(form, "unixepoch('2025-01-01') + i * 63") + ` FROM n;
 		CREATE INDEX events_by_time ON events (at); ANALYZE;`)
 	a := load(b, d, crud.Env{}, `{name: Event, queryFields: [at], permissions: {list: IsAuthenticated, read: IsAuthenticated}, mcp: {}}`)
-	const all, week = " FROM events WHERE ? NOTNULL", " AND at COLLATE BINARY >= '2026-03-01' AND at COLLATE BINARY < '2026-03-08'"
+	const all = " FROM events WHERE ? NOTNULL"
+	week := fmt.Sprintf(" AND at COLLATE BINARY >= "+form+" AND at COLLATE BINARY < "+form,
+		"unixepoch('2026-03-01')", "unixepoch('2026-03-08')")
 	for _, c := range []struct{ name, arguments, where, order string }{
 		{"newest", `{"sort": "-at"}`, "", "at COLLATE BINARY DESC"},
 		{"oldest", `{"sort": "at"}`, "", "at COLLATE BINARY"},

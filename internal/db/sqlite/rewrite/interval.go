@@ -10,6 +10,8 @@ import (
 type interval struct {
 	column    *operand
 	low, high string
+	// isOfNumbers says that the column holds numbers, and that the ends are the same for every row.
+	isOfNumbers bool
 	// edit encloses the comparison.
 	edit *wrap
 }
@@ -23,6 +25,12 @@ func (r *rewriter) intervalsOf(column *operand, operator string, first, last *op
 	}
 	const justAfter = " || ' '" // no canonical text has a lesser character
 	i := &interval{column: column}
+	if r.isConstant(span{first.from, last.to}) {
+		var err error
+		if i.isOfNumbers, err = r.catalog.HasNumbers(column.origin); err != nil {
+			panic(abort{err})
+		}
+	}
 	if operator[0] != '<' {
 		if i.low = "(" + r.textOf(first) + ")"; operator == ">" {
 			i.low += justAfter
@@ -48,9 +56,30 @@ func testWithin(intervals []*interval) {
 		if later >= 0 {
 			other := intervals[at+1+later]
 			other.low, other.high = cmp.Or(other.low, i.low), cmp.Or(other.high, i.high)
+			other.isOfNumbers = other.isOfNumbers && i.isOfNumbers
 			continue
 		}
-		*i.edit = wrap{"((1 OR ", fmt.Sprintf(") AND tranquil_within(%s, %s, %s%s))",
-			cmp.Or(i.low, "''"), cmp.Or(i.high, "'~'"), i.column.raw, i.column.unitArguments())}
+		*i.edit = wrap{"((1 OR ", ") AND " + i.test() + ")"}
 	}
+}
+
+// test spares the numbers that are well inside the interval the call into Go. No test of text is cheaper than that call.
+func (i *interval) test() string {
+	raw, units := i.column.raw, i.column.unitArguments()
+	within := fmt.Sprintf("tranquil_within(%s, %s, %s%s)", cmp.Or(i.low, "''"), cmp.Or(i.high, "'~'"), raw, units)
+	if !i.isOfNumbers {
+		return within
+	}
+	return fmt.Sprintf("CASE WHEN +%s BETWEEN tranquil_just_after(%s, 0%s) AND tranquil_just_before(%s, 0%[3]s) THEN 1 ELSE %[5]s END",
+		raw, cmp.Or(i.low, "'0001-01-01'"), units, cmp.Or(i.high, "'9999-01-01'"), within)
+}
+
+// isConstant reports whether some words surely name no column.
+func (r *rewriter) isConstant(s span) bool {
+	for i, w := range r.words[s.from:s.to] {
+		if next := s.from + i + 1; isName(w.Token) && !w.Is("AND") && (next == s.to || !r.words[next].Is("(")) {
+			return false
+		}
+	}
+	return true
 }

@@ -34,6 +34,8 @@ type Catalog interface {
 	ViewDefinition(name string) (definition string, isView bool)
 	// Sample returns a readable value that shows the form in which a column stores its values, or nil.
 	Sample(column *storage.Column, readable func(value.Value) bool) (value.Value, error)
+	// HasNumbers reports whether an indexed column holds a number. Only speed depends on it.
+	HasNumbers(column *storage.Column) (bool, error)
 }
 
 // LongPattern is the length from which a bound text makes LIKE or GLOB run in Go, where a deadline can stop it.

@@ -25,7 +25,7 @@ func LowerTimeBound(target, least value.Value, column Units) value.Value {
 	case !ok || at.Year() < 1:
 		return nil
 	case value.KindOf(least) == value.KindText:
-		return value.Text(at.Add(-maxOffset).Format(time.DateOnly))
+		return value.Text(at.Add(-maxOffset).Format("2006-01-02 15:04"))
 	case column.isDeclared, isNumber && column.usual != 0 && column.usual <= unitBySize(n) && float64(at.Unix()) > lastJulian:
 		return value.Float(roughCount(at.Add(-time.Second), column.usual)) // no number is read in a coarser unit
 	case !isNumber || n < firstJulian || firstMillis <= n && n <= lastNever || at.Unix() < 0:
@@ -44,12 +44,27 @@ func UpperTimeBound(target, greatest value.Value, column Units) value.Value {
 	case !ok || at.Year() >= 9999:
 		return nil
 	case value.KindOf(greatest) == value.KindText:
-		return value.Text(at.Add(maxOffset).Format(time.DateOnly) + "~")
+		return value.Text(at.Add(maxOffset).Format("2006-01-02T15:04~")) // a T sorts after a space
 	case !isNumber, !column.isDeclared && (n < firstJulian || firstMillis <= n && n <= lastNever || float64(at.Unix()) <= lastJulian):
 		return nil
 	default:
 		return value.Float(roughCount(at.Add(time.Second), column.finest(n)))
 	}
+}
+
+// InnerBound returns a number just inside one end of a range of times, or nil if it cannot tell. inward is a small step into the range.
+// Every number from the lower inner bound up to the upper one is a time in the range, and so need not be read.
+func InnerBound(end value.Value, inward time.Duration, column Units) value.Value {
+	const first, last = 300_000_000, 7_000_000_000 // from 1979 to 2191, a time has the size of its own unit
+	at, _, ok := ReadTime(end)
+	if !ok || column.usual == 0 || column.usual == JulianDay {
+		return nil
+	}
+	seconds := at.Add(inward).Unix()
+	if inward > 0 && seconds > last || inward < 0 && seconds < first {
+		return nil
+	}
+	return value.Int(min(max(seconds, first), last) * int64(time.Second/column.usual))
 }
 
 func roughCount(at time.Time, unit time.Duration) float64 {
