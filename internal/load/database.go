@@ -39,7 +39,7 @@ func checkDatabase(schema *db.Schema, s *settings.Settings, findings *lint.Findi
 // checkTimeUnits only warns of an unclear number. It is unknown wherever it is read, and a row must not keep an app from starting.
 func checkTimeUnits(schema *db.Schema, s *settings.Settings, findings *lint.Findings) {
 	for _, unclear := range schema.UnclearTimes {
-		findings.Warnf(s.Database.Pos, codeUnclearTime, "%s has numbers that are times in more than one unit, and so are unknown", unclear.Column).
+		findings.Warnf(s.Database.Pos, codeUnclearTime, "%s has numbers of no clear unit, which are unknown", unclear.Column).
 			Hintf("add `timeUnits: {%q: %s}` to tranquil.yml if all its numbers count those, or give another unit, or mixed",
 				unclear.Column, unclear.Likely)
 	}
@@ -57,7 +57,8 @@ func checkTimeUnits(schema *db.Schema, s *settings.Settings, findings *lint.Find
 	}
 	for _, entry := range s.TimeUnits {
 		if name := entry.Key; !slices.Contains(names, name.Value) {
-			findings.Errorf(name.Pos, codeUnitColumn, "%q is not a table's column of times or numbers", name.Value).Suggest(name.Value, names)
+			findings.Errorf(name.Pos, codeUnitColumn, "%q is not a table's column of times or numbers", name.Value).
+				Suggest(name.Value, names)
 		}
 	}
 }

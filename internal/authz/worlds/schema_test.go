@@ -12,7 +12,8 @@ import (
 func (w *world) schema() string {
 	script := []string{"CREATE TABLE loading (n INTEGER)", "CREATE TABLE events (n INTEGER)"}
 	if w.isSQLite && !w.declaresUnit {
-		script = append(script, "CREATE TABLE _prisma_migrations (at DATETIME NOT NULL)", "INSERT INTO _prisma_migrations VALUES (1780315200123)")
+		script = append(script, "CREATE TABLE _prisma_migrations (at DATETIME NOT NULL)",
+			"INSERT INTO _prisma_migrations VALUES (1780315200123)")
 	}
 	for _, t := range w.tables() {
 		script = append(script, w.createTable(t)...)

@@ -158,10 +158,11 @@ func (d dice) shape(w *world, t *table) shape {
 		s.key = pick(d, s.key, s.key, compositeKey, timeKey, timeKey, maskedKey)
 	}
 	switch {
-	case w.declaresUnit:
-		s.storage, s.spelling, s.twins = pick(d, plain, plain, withoutRowid), pick(d, mixed, inMillis), s.key == timeKey
 	case w.isSQLite:
-		s.storage, s.spelling, s.twins = pick(d, plain, plain, withoutRowid), pick(d, 0, mixed, mixed, inMillis, d.IntN(7)), s.key == timeKey
+		s.storage, s.twins = pick(d, plain, plain, withoutRowid), s.key == timeKey
+		if s.spelling = pick(d, 0, mixed, mixed, inMillis, d.IntN(7)); w.declaresUnit && s.spelling != mixed {
+			s.spelling = inMillis
+		}
 	case w.isMySQL:
 	case t.child == nil && d.oneIn(3):
 		s.storage, s.twins = inherited, true

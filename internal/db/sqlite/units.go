@@ -78,7 +78,8 @@ func (c *conn) settleUnit(column *storage.Column) (settled settledUnit, err erro
 		return settledUnit{unit: storage.DeclaredUnits(column.Unit)}, nil
 	}
 	start := time.Now()
-	prepared, _, err := c.raw.Prepare(fmt.Sprintf("SELECT %s FROM main.%s NOT INDEXED WHERE +%[1]s <= 9e999 AND +%[1]s NOT BETWEEN -%[3]g AND %[3]g",
+	prepared, _, err := c.raw.Prepare(fmt.Sprintf(`SELECT %s FROM main.%s NOT INDEXED
+		WHERE +%[1]s <= 9e999 AND +%[1]s NOT BETWEEN -%[3]g AND %[3]g`,
 		db.Ident(column.Name).Text, db.Ident(column.Relation).Text, storage.FirstPlain))
 	if err != nil {
 		return settled, err
@@ -126,7 +127,8 @@ func (c *conn) unclearTimes(tables []*db.Table) (unclear []db.UnclearTime, err e
 func (c *conn) unitToDeclare(table, name string) (db.TimeUnit, error) {
 	var numbers []value.Value
 	end := fmt.Sprintf("SELECT +%s AS n FROM main.%s NOT INDEXED", db.Ident(name).Text, db.Ident(table).Text)
-	err := c.scan(fmt.Sprintf("SELECT n FROM (SELECT n FROM (%s LIMIT %d) UNION ALL SELECT n FROM (%[1]s %[3]s LIMIT %[2]d)) WHERE n <= 9e999",
+	err := c.scan(fmt.Sprintf(`SELECT n FROM (SELECT n FROM (%s LIMIT %d) UNION ALL SELECT n FROM (%[1]s %[3]s LIMIT %[2]d))
+		WHERE n <= 9e999`,
 		end, lintRows, c.newestFirst(table)), func(row *sqlite3.Stmt) { numbers = append(numbers, value.Float(row.ColumnFloat(0))) })
 	if numbers == nil || err != nil {
 		return "", err

@@ -33,6 +33,8 @@ func expectTime(t *testing.T, e db.Engine, text string) {
 	for _, statement := range []db.SQL{
 		db.Raw("SELECT at FROM t WHERE id = 1"), db.Raw("SELECT born FROM v WHERE id = 1"), db.Raw("SELECT at FROM copies"),
 		db.Raw("WITH w AS (SELECT * FROM t) SELECT max(coalesce(at, datetime())) FROM w WHERE id = 1"),
+		db.Raw("SELECT coalesce(at, -1) FROM t WHERE id = 1"),
+		db.Raw("WITH w (at, n) AS (SELECT at, id FROM t UNION ALL SELECT at, -1 FROM w WHERE n = 1) SELECT at FROM w WHERE n = -1"),
 		db.Query("SELECT at FROM t WHERE at = ?", at), db.Query("SELECT at FROM t WHERE at >= ? ORDER BY at NULLS LAST LIMIT 1", at),
 		db.Query("SELECT tranquil_instant(at) FROM t WHERE tranquil_instant(at) <= ? ORDER BY at DESC LIMIT 1", at),
 	} {
@@ -93,9 +95,6 @@ func TestANumberIsReadInItsColumnsUnitOrIsUnknown(t *testing.T) {
 		expect.NoError(t, exec(t.Context(), e, db.Raw("INSERT INTO t (id, at) VALUES (9, unixepoch('2026-06-01 12:00'))")))
 		expect.Equal(t, scalar(t, e, "SELECT +at FROM t WHERE id = 9"), someSeconds+"000")
 	}
-	// Another number does not borrow it.
-	expect.Equal(t, shown(t, e, db.Raw("SELECT coalesce(at, "+someSeconds+") FROM t WHERE id = 9 UNION ALL SELECT "+someSeconds)),
-		`"2026-06-01T12:00:00" "2026-06-01T12:00:00"`)
 }
 
 func TestADeclaredUnitIsExact(t *testing.T) {
@@ -127,7 +126,8 @@ func TestADeclaredUnitIsExact(t *testing.T) {
 }
 
 func TestPrismasOtherTablesSettleTheUnitOfALoneNumber(t *testing.T) {
-	e, _ := existing(t, `CREATE TABLE _prisma_migrations (started_at DATETIME NOT NULL); INSERT INTO _prisma_migrations VALUES (1780315200123);
+	e, _ := existing(t, `CREATE TABLE _prisma_migrations (started_at DATETIME NOT NULL);
+		INSERT INTO _prisma_migrations VALUES (1780315200123);
 		CREATE TABLE people (born DATETIME); INSERT INTO people VALUES (-86400000)`)
 	expect.Equal(t, shown(t, e, db.Raw("SELECT born FROM people WHERE born < -1")), `"1969-12-31T00:00:00"`)
 }

@@ -106,7 +106,7 @@ func (r *rewriter) query(u queryUse) []*operand {
 func generalized(columns []*operand) []*operand {
 	loose := exported(columns, nil)
 	for _, column := range loose {
-		column.canonical, column.origin, column.storedIn = false, nil, nil
+		column.canonical, column.origin = false, nil
 		column.of.HasScale, column.of.Scale = false, 0
 	}
 	return loose

@@ -5,16 +5,11 @@ import (
 
 	"github.com/tranquil/tranquil/internal/db/sqlite/storage"
 	"github.com/tranquil/tranquil/internal/sql/lex"
-	"github.com/tranquil/tranquil/internal/value"
 )
 
-// allStoredIn is empty if one of some alternatives may be a number from anywhere else.
+// allStoredIn lists the columns of some alternatives. A number from anywhere else is read as theirs are.
 func allStoredIn(operands []*operand) (columns []*storage.Column) {
 	for _, o := range operands {
-		isText := o.of.Kind == value.KindText || o.of.Kind.IsTime() && (o.canonical || o.source != fromColumn)
-		if o.storedIn == nil && !isText && (o.source != fromLiteral || o.literal != nil && o.literal != value.Int(0)) {
-			return nil
-		}
 		for _, column := range o.storedIn {
 			if !column.Checked && !slices.Contains(columns, column) {
 				columns = append(columns, column)
@@ -44,13 +39,9 @@ func lendUnit(operands []*operand) {
 
 // keepUnits converts alternatives to instants if one has a declared unit that another may not share.
 func (r *rewriter) keepUnits(branches []*operand) {
-	isDeclared := func(column *storage.Column) bool { return column.Unit != "" }
-	if !slices.ContainsFunc(branches, func(o *operand) bool { return slices.ContainsFunc(o.storedIn, isDeclared) }) {
-		return
-	}
-	all := common(branches)
-	differs := func(column *storage.Column) bool { return column.Unit != all.storedIn[0].Unit }
-	if all.of.Kind.IsTime() && (all.storedIn == nil || slices.ContainsFunc(all.storedIn, differs)) {
+	columns := allStoredIn(branches)
+	differs := func(column *storage.Column) bool { return column.Unit != columns[0].Unit }
+	if slices.ContainsFunc(columns, differs) && common(branches).of.Kind.IsTime() {
 		lendUnit(branches)
 		for _, o := range branches {
 			r.toInstant(o)
