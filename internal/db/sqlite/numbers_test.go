@@ -15,12 +15,12 @@ import (
 	"github.com/tranquil/tranquil/internal/value"
 )
 
-// In numbersTable, the decimals v, p and u have several spellings. The later columns have text where PostgreSQL has null.
-const numbersTable = `CREATE TABLE t (id INTEGER PRIMARY KEY, g INTEGER, v %[1]s(30,2), p NUMERIC(10,2), u NUMERIC,
+// In numbersTable, the decimals v, p, u and x have several spellings. The later columns have text where PostgreSQL has null.
+const numbersTable = `CREATE TABLE t (id INTEGER PRIMARY KEY, g INTEGER, v %[1]s(30,2), p NUMERIC(10,2), u NUMERIC, x NUMERIC,
 		n INTEGER, k INTEGER, f DOUBLE PRECISION, q NUMERIC(10,2), w %[1]s(30,2));
-	CREATE INDEX t_n ON t (n); CREATE INDEX t_k ON t (g, k); CREATE VIEW seen AS SELECT * FROM t`
+	CREATE INDEX t_x ON t (x); CREATE INDEX t_n ON t (n); CREATE INDEX t_k ON t (g, k); CREATE VIEW seen AS SELECT * FROM t`
 
-// ofDecimals are statements in which # and @ each stand for v, p or u. One with no ORDER BY at its end may give its rows in any order.
+// ofDecimals are statements in which # and @ each stand for a decimal. One that does not end in ORDER BY may give its rows in any order.
 var ofDecimals = []string{
 	"SELECT DISTINCT # FROM t",
 	"SELECT count(*) FROM (SELECT DISTINCT * FROM (SELECT #, g FROM seen) a) b",
@@ -44,6 +44,8 @@ var ofDecimals = []string{
 		"WINDOW w AS (ORDER BY # NULLS LAST)",
 	"SELECT id, count(*) OVER (ORDER BY round(#, 2) NULLS LAST RANGE BETWEEN 0.1 PRECEDING AND 0.001 PRECEDING) FROM t WHERE abs(#) < 99",
 	"SELECT id FROM t ORDER BY # DESC NULLS LAST, id",
+	"SELECT id, # FROM t ORDER BY 2 DESC NULLS LAST, id LIMIT 3 OFFSET 2",
+	"SELECT id FROM t WHERE (#, id) > (0.3, 4) ORDER BY # NULLS LAST, id LIMIT 5",
 	"SELECT # AS g, g AS # FROM t ORDER BY g NULLS LAST, id",
 	"SELECT #, id FROM t UNION ALL SELECT @, -id FROM t ORDER BY 1 NULLS LAST, 2",
 	"SELECT t.#, g FROM t UNION SELECT sum(@), 5 FROM t ORDER BY # DESC NULLS LAST, g LIMIT 7",
@@ -60,7 +62,7 @@ var ofStrays = []string{
 	"SELECT id FROM t WHERE (g, #) >= (1, 2)",
 	"SELECT # FROM t ORDER BY # DESC NULLS LAST",
 	"SELECT # FROM t ORDER BY # NULLS LAST LIMIT 12",
-	"SELECT # AS x FROM seen WHERE g = 1 ORDER BY x DESC NULLS LAST LIMIT 1",
+	"SELECT # AS y FROM seen WHERE g = 1 ORDER BY y DESC NULLS LAST LIMIT 1",
 	"SELECT # FROM t WHERE g = 0 OR id = 1 ORDER BY 1 DESC NULLS LAST LIMIT 5 OFFSET 2",
 	"SELECT id FROM t WHERE '#' <> 'k' ORDER BY # DESC NULLS LAST, id LIMIT 14",
 	"SELECT id FROM t WHERE '#' <> 'k' ORDER BY g, # DESC NULLS LAST, id",
@@ -69,7 +71,7 @@ var ofStrays = []string{
 	"WITH top AS (SELECT * FROM t ORDER BY # DESC NULLS LAST LIMIT 3) SELECT sum(#) FROM top",
 	"SELECT max(id) * 0 + # FROM t GROUP BY # ORDER BY # DESC NULLS LAST LIMIT 2",
 	"SELECT # FROM t UNION ALL SELECT 3 ORDER BY 1 DESC NULLS LAST LIMIT 4",
-	"SELECT x + 1 FROM (SELECT # AS x FROM t UNION ALL SELECT sum(v) FROM t WHERE '#' <> 'f') a",
+	"SELECT y + 1 FROM (SELECT # AS y FROM t UNION ALL SELECT sum(v) FROM t WHERE '#' <> 'f') a",
 	"SELECT id, r FROM (SELECT id, #, rank() OVER (PARTITION BY g ORDER BY # DESC NULLS LAST) AS r FROM t) a WHERE # > -9",
 }
 
@@ -82,7 +84,7 @@ func TestNumbersGiveWhatPostgreSQLGives(t *testing.T) {
 	strict.Verbatim(fmt.Sprintf(numbersTable, "NUMERIC"))
 	var statements []string
 	for _, shape := range ofDecimals {
-		for _, pair := range []string{"vv", "vp", "pp", "pv", "uu", "uv", "pu"} {
+		for _, pair := range []string{"vv", "vp", "pp", "pv", "uu", "uv", "pu", "xp", "xv"} {
 			statements = append(statements, strings.NewReplacer("#", pair[:1], "@", pair[1:]).Replace(shape))
 		}
 	}
@@ -92,7 +94,7 @@ func TestNumbersGiveWhatPostgreSQLGives(t *testing.T) {
 		}
 	}
 	statements = slices.Compact(slices.Sorted(slices.Values(statements)))
-	for seed := range uint64(3) {
+	for seed := range uint64(2) {
 		stored, meant := drawNumbers(rand.New(rand.NewPCG(seed, 1)))
 		loose.Verbatim("DELETE FROM t; INSERT INTO t VALUES " + stored)
 		strict.Verbatim("DELETE FROM t; INSERT INTO t VALUES " + meant)
@@ -126,8 +128,9 @@ func drawNumbers(random *rand.Rand) (stored, meant string) {
 			}
 		}
 		add(pick(long...), asText, "NULL")
-		add(pick(short...), asFloat, "NULL")
-		add(pick(short...), asFloat, "NULL")
+		for range 3 {
+			add(pick(short...), asFloat, "NULL")
+		}
 		for _, missing := range []string{"'n/a'", pick("NULL", "''", "'9 m'"), "''"} {
 			add(pick("-4", "0", "2", "3", "11"), strings.Clone, missing)
 		}

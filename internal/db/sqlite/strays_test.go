@@ -48,7 +48,8 @@ func TestStrayTextAmongNumbersCountsAsNull(t *testing.T) {
 	expect.NoError(t, e.readers.use(t.Context(), func(c *conn) error {
 		for statement, want := range map[string]string{
 			"SELECT f FROM t WHERE n > 3": "t_n (n>?)", "SELECT f FROM t WHERE n IN (1, 2) OR n = 5": "t_n (n=?)",
-			"SELECT t.f FROM t AS o CROSS JOIN t ON t.n = o.n": "t_n (n=?)", "SELECT coalesce(max(n), 0) + 1 FROM t": "SEARCH t USING COVERING",
+			"SELECT t.f FROM t AS o CROSS JOIN t ON t.n = o.n": "t_n (n=?)",
+			"SELECT coalesce(max(n), 0) + 1 FROM t":            "SEARCH t USING COVERING",
 		} {
 			text, _, err := rewrite.Statement(statement, nil, c)
 			expect.NoError(t, err)
@@ -58,8 +59,9 @@ func TestStrayTextAmongNumbersCountsAsNull(t *testing.T) {
 	}))
 }
 
-func TestAnIndexStillServesASortByANumber(t *testing.T) {
-	e, _ := existing(t, strays+`; CREATE INDEX t_pair ON t (f, money); CREATE VIEW plain AS SELECT * FROM t;
+func TestAnIndexStillServesANumber(t *testing.T) {
+	e, _ := existing(t, strays+`; CREATE INDEX t_pair ON t (f, money); CREATE INDEX t_d ON t (d);
+		CREATE VIEW plain AS SELECT * FROM t;
 		CREATE TABLE exact (n INTEGER UNIQUE) STRICT; CREATE TABLE coded (k NUMERIC PRIMARY KEY, up NUMERIC REFERENCES coded)`)
 	two, nine := value.Int(2), value.Int(9)
 	for _, c := range []struct {
@@ -74,12 +76,17 @@ func TestAnIndexStillServesASortByANumber(t *testing.T) {
 		{db.Query("SELECT * FROM (SELECT id FROM t ORDER BY n DESC LIMIT ?) WHERE id < ?", two, nine), "2 1", "t_n"},
 		{db.Raw("SELECT money FROM t WHERE f = 6 ORDER BY money DESC LIMIT 3"), `"6.00"`, "t_pair (f=?)"},
 		{db.Raw("WITH c AS (SELECT * FROM t) SELECT (SELECT id FROM c ORDER BY n DESC LIMIT 1)"), "2", "t_n"},
+		{db.Query("SELECT id FROM t WHERE d IN (?, 6.0) AND id < ?", two, nine), "1 2", "t_d (d=?"},
+		{db.Query("SELECT id FROM t WHERE d IN (SELECT ? UNION ALL SELECT NULL) AND id < ?", two, nine), "1", "t_d (d=?"},
+		{db.Query("SELECT id FROM t WHERE id <> ? ORDER BY d DESC, id LIMIT ?", nine, value.Int(3)), "2 1 5", "t_d (d>?)"},
+		{db.Query("SELECT id FROM t WHERE id <> ? ORDER BY d, id LIMIT ?", two, nine), "6 1 3 4 5", "t_d (d<?)"},
 		{db.Raw("SELECT n FROM plain ORDER BY id DESC LIMIT 2"), `null "AA=="`, "SCAN t"},
 	} {
 		expect.Equal(t, shown(t, e, c.statement), c.want)
 		expect.NoError(t, e.readers.use(t.Context(), func(conn *conn) error {
 			text, _, err := rewrite.Statement(c.statement.Text, nil, conn)
-			if plan := planOf(t, conn, placeholders(text)); !strings.Contains(plan, c.plan) || strings.Contains(plan, "B-TREE") {
+			plan, hasTies := planOf(t, conn, placeholders(text)), strings.Contains(c.statement.Text, ", id LIMIT")
+			if !strings.Contains(plan, c.plan) || strings.Contains(plan, "B-TREE") != hasTies {
 				t.Errorf("%s has the plan\n%s", text, plan)
 			}
 			return err

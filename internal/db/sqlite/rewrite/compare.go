@@ -78,12 +78,35 @@ func (r *rewriter) rangeOf(column *operand, operator string, other *operand) str
 		return ""
 	}
 	sign := map[string]string{">=": "-", "<=": "+"}[operator]
-	// The margin covers the last decimal place, and the precision that a float loses on a large integer.
-	margin := "abs((" + target + ") * 1e-14)"
-	if column.of.HasScale {
-		margin += fmt.Sprintf(" + 1e-%d", column.of.Scale)
+	return fmt.Sprintf(" AND %s %s (%s) %s %s", column.raw, operator, target, sign, margin(target, column.of))
+}
+
+// margin is how far from a number a stored value can be that equals it. It covers the last decimal place, and a float's last digits.
+func margin(number string, of value.Type) string {
+	if !of.HasScale {
+		return "abs((" + number + ") * 1e-14)"
 	}
-	return fmt.Sprintf(" AND %s %s (%s) %s (%s)", column.raw, operator, target, sign, margin)
+	return fmt.Sprintf("(abs((%s) * 1e-14) + 1e-%d)", number, of.Scale)
+}
+
+// storedNear is rangeOf for a decimal before IN. It has the index find the stored values that are near each item.
+func (r *rewriter) storedNear(column *operand, items []*operand, list span) string {
+	const mostItems = 1000 // SQLite takes quadratic time over numbered placeholders
+	if column.raw == "" || !column.isDecimal() || !column.origin.Indexed || storage.KeepsText.MatchString(column.origin.Declared) ||
+		len(items) == 0 || len(items) > mostItems || r.mentions(list, "random", "randomblob") {
+		return ""
+	}
+	rows := r.copyOf(list)
+	if !slices.ContainsFunc([]string{"SELECT", "WITH", "VALUES"}, r.words[list.from+1].Is) {
+		texts := make([]string, len(items))
+		for i, item := range items {
+			texts[i] = r.textOf(item)
+		}
+		rows = "(VALUES (" + strings.Join(texts, "), (") + "))"
+	}
+	return fmt.Sprintf(" AND %s IN (WITH tranquil_rows(v) AS %s SELECT s.%s FROM tranquil_rows AS i CROSS JOIN main.%s AS s "+
+		"ON s.%[3]s BETWEEN i.v - %[5]s AND i.v + %[5]s)",
+		column.raw, rows, db.Ident(column.origin.Name).Text, db.Ident(column.origin.Relation).Text, margin("i.v", column.of))
 }
 
 // indexRange is rangeOf for a boolean or a time.

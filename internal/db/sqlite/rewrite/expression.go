@@ -114,8 +114,13 @@ func (r *rewriter) predicate(left *operand, operator string, sign span) *operand
 		}
 		r.identity(left, r.binary(ofEquality))
 	case "in":
-		if undo := r.nullStraysBeside(left, r.membership(left), false); undo != nil && !negated {
+		start := r.at
+		items := r.membership(left)
+		if undo := r.nullStraysBeside(left, items, false); undo != nil && !negated {
 			return &operand{ranges: []func(){func() { undo() }}} // no stray equals a number
+		}
+		if whole, near := (span{left.from, r.at}), r.storedNear(left, items, span{start, r.at}); near != "" && !negated {
+			return &operand{ranges: []func(){func() { r.wrap(whole, "(", near+")") }}}
 		}
 	case "between":
 		low := r.binary(ofNot)

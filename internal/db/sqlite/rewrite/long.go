@@ -45,6 +45,7 @@ func (r *rewriter) rank(function string, operands ...*operand) {
 		r.canonicalize(o)
 		r.keepDigits(o)
 		r.enclose(o, function+"(", ")")
+		o.raw = "" // no range holds a rank
 	}
 }
 

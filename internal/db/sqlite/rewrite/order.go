@@ -69,9 +69,9 @@ func (r *rewriter) resultNamed(columns []*operand, namesFirst bool) (column *ope
 
 // ordering is what ORDER BY and LIMIT say.
 type ordering struct {
-	// first is the first term of a simple query, and strays the key before it. Each may be nil.
-	first  *operand
-	strays *strayKey
+	// first is the first term of a simple query, which may be nil, and key is what became of it.
+	first *operand
+	key   numberKey
 	// end is where LIMIT starts, or would.
 	end int
 	// counts holds the LIMIT, and the OFFSET if there is one.
@@ -83,8 +83,8 @@ func (r *rewriter) orderAndLimit(columns []*operand) (order ordering) {
 		r.expect("BY")
 		r.terms(func() {
 			term := r.term(columns, true)
-			if strays := r.sortKey(term, false); order.first == nil {
-				order.first, order.strays = term, strays
+			if key := r.sortKey(term, false); order.first == nil {
+				order.first, order.key = term, key
 			}
 		})
 	}
@@ -106,25 +106,24 @@ func (r *rewriter) rowsNeeded(order ordering) string {
 
 // sortKey converts a term of ORDER BY that has just been parsed, and is not in the result. hasPeers says that equal values must tie
 // even if no term follows.
-func (r *rewriter) sortKey(o *operand, hasPeers bool) (strays *strayKey) {
+func (r *rewriter) sortKey(o *operand, hasPeers bool) (key numberKey) {
 	if o.mayBeLong() && r.putsStraysFirst() {
 		r.rank("tranquil_rank", o)
-		return nil
+		return key
 	} else if o.mayBeLong() {
 		r.rank("tranquil_sorting_rank", o)
-		return nil
+		return key
 	}
-	if o.mayStray && r.putsStraysFirst() {
-		strays = &strayKey{isNumber: "+(" + r.textOf(o) + ")" + isNumber}
-	}
-	if r.forSorting(o); o.mayHaveFloatError() && (hasPeers || r.hasNextTerm() && !o.isInIndex()) {
+	key.stored, key.isRounded = r.textOf(o), o.mayHaveFloatError() && (hasPeers || r.hasNextTerm())
+	movesStrays := o.mayStray && r.putsStraysFirst()
+	if r.forSorting(o); key.isRounded {
 		r.atScale(o)
 	}
-	if strays != nil {
+	if movesStrays {
 		r.numberBinds(o.span)
-		strays.edit = r.wrap(o.span, strays.isNumber+" DESC, ", "")
+		key.straysLast = r.wrap(o.span, key.isNumber()+" DESC, ", "")
 	}
-	return strays
+	return key
 }
 
 // hasNextTerm reports whether another term follows the direction that comes next.

@@ -102,7 +102,7 @@ type rewriter struct {
 	changed bool
 	// afterParsing holds the edits that must wait for all others.
 	afterParsing []func()
-	// readsTwice says that readNumbersFirst is among them.
+	// readsTwice says that keepIndex has repeated a FROM clause.
 	readsTwice bool
 }
 
