@@ -58,6 +58,7 @@ var ofStrays = []string{
 	"SELECT id, # + 1, 2 * #, -#, # - f, # * p, abs(#), round(#), sign(#), CAST(# AS DOUBLE PRECISION) > 2 AND id > 0 FROM t",
 	"SELECT sum(# + 1), count(# * 0), sum(n & 1), count(~n) FROM t",
 	"SELECT id FROM t WHERE # + 1 < 3",
+	"SELECT id FROM t WHERE # IN (SELECT # FROM t WHERE g = 1)",
 	"SELECT id FROM t WHERE (#, id) > (2, 5)",
 	"SELECT id FROM t WHERE (g, #) >= (1, 2)",
 	"SELECT # FROM t ORDER BY # DESC NULLS LAST",

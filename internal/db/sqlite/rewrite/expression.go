@@ -114,13 +114,8 @@ func (r *rewriter) predicate(left *operand, operator string, sign span) *operand
 		}
 		r.identity(left, r.binary(ofEquality))
 	case "in":
-		start := r.at
-		items := r.membership(left)
-		if undo := r.nullStraysBeside(left, items, false); undo != nil && !negated {
-			return &operand{ranges: []func(){func() { undo() }}} // no stray equals a number
-		}
-		if whole, near := (span{left.from, r.at}), r.storedNear(left, items, span{start, r.at}); near != "" && !negated {
-			return &operand{ranges: []func(){func() { r.wrap(whole, "(", near+")") }}}
+		if ranges := r.in(left); !negated {
+			return &operand{ranges: ranges}
 		}
 	case "between":
 		low := r.binary(ofNot)
@@ -135,6 +130,24 @@ func (r *rewriter) predicate(left *operand, operator string, sign span) *operand
 		return r.comparison(left, operator, r.binary(precedences[operator]))
 	}
 	return &operand{}
+}
+
+// in parses what follows IN, and returns the edits that let an index serve it.
+func (r *rewriter) in(left *operand) (ranges []func()) {
+	start := r.at
+	items := r.membership(left)
+	whole, near := span{left.from, r.at}, r.storedNear(left, items, span{start, r.at})
+	if undo := r.nullStraysBeside(left, items, false); undo != nil {
+		ranges = append(ranges, func() {
+			if test := undo(); slices.ContainsFunc(items, func(item *operand) bool { return item.mayStray }) { // only a stray equals one
+				r.wrap(whole, "(", " AND "+test+")")
+			}
+		})
+	}
+	if near != "" {
+		ranges = append(ranges, func() { r.wrap(whole, "(", near+")") })
+	}
+	return ranges
 }
 
 // membership parses what follows IN, and returns the operands that left is compared with.
