@@ -13,7 +13,7 @@ const (
 	MixedUnits   TimeUnit = "mixed"
 )
 
-// UnclearTime is a column of times with a number that is unknown until the column's unit is declared.
+// UnclearTime is a column of times with a number that may be in either of two units.
 type UnclearTime struct {
 	// Column is written as table.column.
 	Column string

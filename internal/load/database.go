@@ -14,7 +14,7 @@ const (
 	codeTrustReason  lint.Code = "TQL-CFG-1030" // an entry of trustedFunctions gives no reason
 	codeTrustUnknown lint.Code = "TQL-CFG-1031" // (warning) trustedFunctions names no user-defined function or operator
 	codeUnitColumn   lint.Code = "TQL-CFG-1032" // timeUnits names no column that can hold a time as a number
-	codeUnclearTime  lint.Code = "TQL-DB-1011"  // (warning) some numbers in a column of times are unknown until timeUnits gives their unit
+	codeUnclearTime  lint.Code = "TQL-DB-1011"  // (warning) some numbers in a column of times may be in either of two units
 )
 
 // checkDatabase reports the database's caveats, and marks the functions that the settings trust.
@@ -36,10 +36,10 @@ func checkDatabase(schema *db.Schema, s *settings.Settings, findings *lint.Findi
 	}
 }
 
-// checkTimeUnits only warns of an unclear number. It is unknown wherever it is read, and a row must not keep an app from starting.
+// checkTimeUnits only warns of an unclear number. A row must not keep an app from starting.
 func checkTimeUnits(schema *db.Schema, s *settings.Settings, findings *lint.Findings) {
 	for _, unclear := range schema.UnclearTimes {
-		findings.Warnf(s.Database.Pos, codeUnclearTime, "%s has numbers of no clear unit, which are unknown", unclear.Column).
+		findings.Warnf(s.Database.Pos, codeUnclearTime, "%s has numbers that may be in either of two units", unclear.Column).
 			Hintf("add `timeUnits: {%q: %s}` to tranquil.yml if all its numbers count those, or give another unit, or mixed",
 				unclear.Column, unclear.Likely)
 	}

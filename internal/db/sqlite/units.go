@@ -104,7 +104,7 @@ func (c *conn) settleUnit(column *storage.Column) (settled settledUnit, err erro
 	return settled, err
 }
 
-// unclearTimes finds the columns of times that have a number which only a declared unit would make known.
+// unclearTimes finds the columns of times that have a number which may be in either of two units.
 func (c *conn) unclearTimes(tables []*db.Table) (unclear []db.UnclearTime, err error) {
 	for _, table := range tables {
 		for _, column := range table.Columns {
@@ -125,11 +125,11 @@ func (c *conn) unclearTimes(tables []*db.Table) (unclear []db.UnclearTime, err e
 
 // unitToDeclare is empty if a column's numbers are all clear, at both ends of its table.
 func (c *conn) unitToDeclare(table, name string) (db.TimeUnit, error) {
-	var numbers []value.Value
+	var numbers []float64
 	end := fmt.Sprintf("SELECT +%s AS n FROM main.%s NOT INDEXED", db.Ident(name).Text, db.Ident(table).Text)
 	err := c.scan(fmt.Sprintf(`SELECT n FROM (SELECT n FROM (%s LIMIT %d) UNION ALL SELECT n FROM (%[1]s %[3]s LIMIT %[2]d))
 		WHERE n <= 9e999`,
-		end, lintRows, c.newestFirst(table)), func(row *sqlite3.Stmt) { numbers = append(numbers, value.Float(row.ColumnFloat(0))) })
+		end, lintRows, c.newestFirst(table)), func(row *sqlite3.Stmt) { numbers = append(numbers, row.ColumnFloat(0)) })
 	if numbers == nil || err != nil {
 		return "", err
 	}
@@ -139,7 +139,7 @@ func (c *conn) unitToDeclare(table, name string) (db.TimeUnit, error) {
 	}
 	units, err := c.unitOf(column)
 	for _, n := range numbers {
-		if _, _, isKnown := storage.ReadTimeIn(n, units); !isKnown && storage.IsTime(n) {
+		if !units.IsClear(n) && storage.IsTime(value.Float(n)) {
 			return units.Name(), err
 		}
 	}

@@ -70,9 +70,11 @@ func TestANumberIsReadInItsColumnsUnitOrIsUnknown(t *testing.T) {
 		{"-62135596800", someSeconds, "NULL", "0001-01-01T00:00:00"},
 		{someSeconds, "99999999999, 32503680000, 9223372036854775807", "NULL", "2026-06-01T12:00:00"},
 		{someMillis, someSeconds, "NULL", "2026-06-01T12:00:00.123"},
+		{someSeconds, someMillis, "NULL", "2026-06-01T12:00:00"},
+		{"2461194", someSeconds, "NULL", "2026-06-02T12:00:00"},
 		// Each of these may be in either of two units.
-		{someSeconds, someMillis, "NULL", ""},
-		{"2461194", someSeconds, "NULL", ""},
+		{"473385600", someMillis, "NULL", ""},
+		{"2446067", someSeconds, "NULL", ""},
 		{"32503680000", someSeconds, "NULL", ""},
 		{"1728000000", "NULL", "NULL", ""},
 	} {
@@ -90,7 +92,7 @@ func TestANumberIsReadInItsColumnsUnitOrIsUnknown(t *testing.T) {
 	}
 
 	// A write takes the column's unit, and not that which its newest number suggests.
-	for _, newest := range []string{"1000", someSeconds} {
+	for _, newest := range []string{"1000", "473385600"} {
 		expect.NoError(t, other.Exec("DELETE FROM t; INSERT INTO t (at) VALUES ("+someMillis+"), ("+newest+")"))
 		expect.NoError(t, exec(t.Context(), e, db.Raw("INSERT INTO t (id, at) VALUES (9, unixepoch('2026-06-01 12:00'))")))
 		expect.Equal(t, scalar(t, e, "SELECT +at FROM t WHERE id = 9"), someSeconds+"000")

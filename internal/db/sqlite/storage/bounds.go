@@ -26,8 +26,8 @@ func LowerTimeBound(target, least value.Value, column Units) value.Value {
 		return nil
 	case value.KindOf(least) == value.KindText:
 		return value.Text(at.Add(-maxOffset).Format("2006-01-02 15:04"))
-	case column.isDeclared, isNumber && column.usual != 0 && column.usual <= unitBySize(n) && float64(at.Unix()) > lastJulian:
-		return value.Float(roughCount(at.Add(-time.Second), column.usual)) // no number is read in a coarser unit
+	case column.isDeclared:
+		return value.Float(roughCount(at.Add(-time.Second), column.usual))
 	case !isNumber || n < firstJulian || firstMillis <= n && n <= lastNever || at.Unix() < 0:
 		return nil
 	default:

@@ -65,6 +65,8 @@ const (
 	firstMillis, firstMicros, firstNanos = 1e10, (lastNever + 1) * 1e3, (lastNever + 1) * 1e6
 	// FirstPlain is the least size of a plain number. A smaller one, such as -1 for "never", is at home in every unit.
 	FirstPlain = 1e5
+	// From firstRecentYear on, a plain number keeps its own unit in any column.
+	firstRecentYear = 2000
 )
 
 // unitBySize is the unit that a number's size suggests. A time near 1970 has the size of a coarser unit than its own.
@@ -120,14 +122,20 @@ func (u Units) of(n float64) (unit time.Duration, isKnown bool) {
 		return u.usual, true
 	case !u.isFound || bySize == u.usual:
 		return bySize, true
-	case IsPlain(value.Float(n)): // in a coarser unit it may be another program's, or a time near 1970
-		return bySize, u.usual == 0 || bySize < u.usual
+	case IsPlain(value.Float(n)): // in a coarser unit it is another program's if it is recent, and else may be a time near 1970
+		return bySize, u.usual == 0 || bySize < u.usual || yearBySize(n) >= firstRecentYear
 	case u.usual != 0:
 		return u.usual, bySize > u.usual
 	default:
 		year := yearBySize(n)
 		return bySize, n == 0 || math.Abs(n) >= firstMillis && (isOrdinary(year) || year == 1 || year == 9999)
 	}
+}
+
+// IsClear reports whether a number can be in one unit only.
+func (u Units) IsClear(n float64) bool {
+	unit, isKnown := u.of(n)
+	return isKnown && unit == u.finest(n)
 }
 
 // Form is how a column writes a time. sample is its newest one, which a declared unit does not need.
