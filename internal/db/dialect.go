@@ -130,6 +130,8 @@ type Tolerance struct {
 	// FailsToConvert reports whether a bound value may raise an error when it is combined with a column, and only once a row
 	// gets that far. It is nil if the engine converts such values before it reads any row.
 	FailsToConvert func(bound value.Value, column *Column) bool
+	// Uncut is a value of a column that MayBeCut, and fails if it was. It is nil if the engine has no such column.
+	Uncut func(SQL) SQL
 	// LateAliases says that WHERE cannot refer to an alias in the select list, so that list is computed only for rows
 	// that pass.
 	LateAliases bool

@@ -88,10 +88,10 @@ type Description struct {
 	ReadOnly bool
 	// ChangesSettings says that the statement itself calls something that can change the role or a setting of an Identity.
 	ChangesSettings bool
-	// MayWarn says that the database could cut or lose a value in the statement, and only warn of it.
-	MayWarn bool
-	// MayMissMatch says that the database could give up on a regular expression in the statement, and take that for no match.
-	MayMissMatch bool
+	// Cautions must be set on the statement when it runs.
+	Cautions Cautions
+	// Misjudgment is how a condition in the statement could silently be wrong, if it ran without its Cautions. It may be nil.
+	Misjudgment *StatementError
 	// Ambiguity is a part that the database could silently misread. It may be nil. The printer's SQL avoids that by other means.
 	Ambiguity *StatementError
 	// Reads and Writes are the relations that the statement touches, including those behind views and the database's own

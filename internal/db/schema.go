@@ -140,6 +140,10 @@ type Table struct {
 	Query string
 	// Ambiguity is a part of Query, or of a view beneath it, that the database could silently get wrong. It may be nil.
 	Ambiguity *StatementError
+	// SortsLongText says that Query, or a view beneath it, has a key that needs more room than the database's sorts usually have.
+	SortsLongText bool
+	// MayLose says that Query can lose a value with only a warning, other than in a column that MayBeCut.
+	MayLose bool
 	// Calls names the user-defined functions, and the built-in ones that run SQL, that a view uses.
 	Calls []string
 	// CallsOnWrite names the user-defined functions that the table's defaults, checks and trigger conditions use.
@@ -231,6 +235,8 @@ type Column struct {
 	Sources    []string
 	// Virtual says that the Expression is computed on each read, and so may fail on a stored row.
 	Virtual bool
+	// MayBeCut says that the column is a view's list of a group's values, which the database cuts at a limit with only a warning.
+	MayBeCut bool
 	// FailsInScan says that the Expression of a Virtual column can raise an error, and that a query which reads the column computes
 	// it for each row that it scans, before any condition.
 	FailsInScan bool

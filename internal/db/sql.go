@@ -12,11 +12,21 @@ import (
 type SQL struct {
 	Text string
 	Args []Arg
-	// MayWarn has the engine look for the warnings of which Description.MayWarn tells, and fail on them.
-	MayWarn bool
-	// HidesRows says that the statement passes over hidden rows, so that the number of its warnings must not show.
-	HidesRows bool
+	// Cautions are those of its Description, and of its pieces.
+	Cautions Cautions
 }
+
+// Cautions is a set of ways in which the database could silently get a statement wrong, and which the engine must look out for.
+type Cautions uint8
+
+const (
+	// MayWarn says that the database could cut or lose a value, and only warn of it.
+	MayWarn Cautions = 1 << iota
+	// SortsLongText says that it could look at only the start of a key. The engine checks such a key, which can then fail.
+	SortsLongText
+	// ChecksCuts says that the statement fails by itself on a list that was cut, so that the warnings of cuts do not count.
+	ChecksCuts
+)
 
 // Arg is a bound value. Type may be unknown; it matters most for null, which has no type of its own.
 type Arg struct {
@@ -115,9 +125,9 @@ func (s SQL) String() string {
 
 // Builder makes an SQL from left to right. The zero value is empty.
 type Builder struct {
-	text               strings.Builder
-	args               []Arg
-	mayWarn, hidesRows bool
+	text     strings.Builder
+	args     []Arg
+	cautions Cautions
 }
 
 // Raw appends text, under the same condition as the function Raw.
@@ -129,7 +139,7 @@ func (b *Builder) Raw(text string) *Builder {
 // Add appends a piece.
 func (b *Builder) Add(piece SQL) *Builder {
 	b.text.WriteString(piece.Text)
-	b.mayWarn, b.hidesRows = b.mayWarn || piece.MayWarn, b.hidesRows || piece.HidesRows
+	b.cautions |= piece.Cautions
 	if b.args == nil {
 		b.args = slices.Clip(piece.Args) // shared until more are added, since an SQL never changes
 	} else {
@@ -143,5 +153,5 @@ func (b *Builder) Len() int { return b.text.Len() }
 
 // SQL is what has been built.
 func (b *Builder) SQL() SQL {
-	return SQL{Text: b.text.String(), Args: b.args, MayWarn: b.mayWarn, HidesRows: b.hidesRows}
+	return SQL{Text: b.text.String(), Args: b.args, Cautions: b.cautions}
 }

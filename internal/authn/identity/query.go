@@ -38,7 +38,7 @@ type query struct {
 	template  *twoway.Template
 	pos       lint.Pos
 	branches  []branch
-	mayWarn   bool
+	cautions  db.Cautions
 }
 
 // branch is one variant of a conditional query, as the database prepared it. Its column names are in lower case.
@@ -91,7 +91,7 @@ func (q *query) prepare(ctx context.Context, variant twoway.Variant, findings *l
 		findings.Errorf(q.pos, codeWrites, "the statement does more than read").Hintf("write a plain SELECT")
 		return
 	}
-	q.mayWarn = q.mayWarn || description.MayWarn
+	q.cautions |= description.Cautions
 	q.checkExact(ctx, variant, description.Reads, findings)
 	q.branches = append(q.branches, branch{sql: variant.SQL, columns: q.checkColumns(description.Columns, findings)})
 }
@@ -162,7 +162,7 @@ func (q *query) firstTwoRows(ctx context.Context, names expr.Env) (rows []value.
 		return nil, err
 	}
 	statement, _ = q.exactness.apply(statement) // a stray bind is an error at load
-	statement.MayWarn = q.mayWarn
+	statement.Cautions = q.cautions
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	err = q.engine.Query(ctx, statement, func(row db.Row) error {

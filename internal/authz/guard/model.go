@@ -175,6 +175,9 @@ func (m *Model) prepare(dialect db.Dialect, guard *Guard) {
 	m.stored = make([]Column, len(m.Table.Columns))
 	for i, column := range m.Table.Columns {
 		m.stored[i] = Column{Column: column, SQL: m.Stored(column)}
+		if column.MayBeCut {
+			m.stored[i].SQL = dialect.Tolerance().Uncut(m.stored[i].SQL)
+		}
 	}
 	m.storedList, m.keyRepeats = selectList(m.stored), m.keyMayRepeat()
 	if m.Tenant != nil {

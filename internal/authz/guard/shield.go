@@ -13,7 +13,7 @@ import (
 func (r Relation) Shielded() Relation {
 	fallible := slices.Clip(r.Model.Fallible)
 	for i := range r.Columns {
-		if seen := &r.Columns[i]; seen.Trimmed && r.Model.dialect.Tolerance().FailingWithout {
+		if seen := &r.Columns[i]; seen.MayBeCut || seen.Trimmed && r.Model.dialect.Tolerance().FailingWithout {
 			fallible = append(fallible, seen.Column)
 		}
 	}

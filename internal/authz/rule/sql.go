@@ -94,9 +94,8 @@ func (c *compiler) prepare(read condition, variant twoway.Variant, at lint.Pos) 
 		c.findings.Errorf(at, codeSQL, "this condition could not be checked: %v", err)
 	case !described.ReadOnly:
 		c.findings.Errorf(at, codeSQL, "a rule must only read")
-	case described.MayMissMatch:
-		c.findings.Errorf(at, codeSQL, "the database can give up on a regular expression that this rule uses, and take that for no match").
-			Hintf("use LIKE, or REGEXP with a constant pattern that has none of * + ? { |")
+	case described.Misjudgment != nil:
+		c.findings.Errorf(at, codeSQL, "in this rule, %s", described.Misjudgment.Message).Hintf("%s", described.Misjudgment.Hint)
 	case c.Inspector == nil:
 		return true
 	default:

@@ -59,7 +59,7 @@ func Check(ctx context.Context, g *guard.Guard, engine db.Engine, reach *Reach, 
 	}
 	stages := []func(){
 		c.prepareVariants, c.chooseShadows, c.checkWords, c.checkWrites, c.checkReads, c.findNamed,
-		c.checkGuarded, c.checkUnmodelled, c.checkEffects, c.checkReferrers, c.checkStrict,
+		c.checkGuarded, c.checkUnmodelled, c.checkEffects, c.checkReferrers, c.checkStrict, c.checkLosses,
 	}
 	if g == nil { // only the database's policies hide rows
 		stages = []func(){c.prepareVariants, c.checkGuarded}

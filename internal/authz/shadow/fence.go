@@ -24,6 +24,10 @@ func (c *checker) findFence() {
 	if c.isStrict {
 		c.fence = "in a write or a recursive query, any comparison could fail on a hidden row"
 	}
+	if c.fence == "" && c.cautions&db.MayWarn != 0 &&
+		c.anyVariant(func(f *preparedVariant) bool { return c.hazards.converts(f.sql) }) {
+		c.fence = "a condition could warn on hidden rows, and a statement that can lose a value fails on too many warnings"
+	}
 	for _, s := range c.streams() {
 		for _, sh := range c.shadows {
 			sh.fallible = cmp.Or(sh.fallible, s.mayRead(sh.model.Fallible, c.syntax))

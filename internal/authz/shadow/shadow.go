@@ -32,6 +32,8 @@ type Statement struct {
 	controlsWrite bool
 	// isStrict says that the engine turns each warning in the statement into an error.
 	isStrict bool
+	// cautions are those of all its variants, and of its shadows.
+	cautions db.Cautions
 	// escapes holds the escape characters of the statement's LIKE patterns. It is empty if there are no patterns.
 	escapes     string
 	hazards     hazards
@@ -95,12 +97,13 @@ func (s *Statement) Apply(sql db.SQL, who *caller.Caller) (db.SQL, error) {
 	if len(s.shadows) == 0 {
 		return sql, nil
 	}
-	if s.fence == "" && (s.textMatches.canFail(sql) || s.hazards.failsToConvert(sql)) {
+	if s.fence == "" && (s.textMatches.canFail(sql) || s.hazards.failsToConvert(sql) ||
+		s.cautions&db.MayWarn != 0 && s.hazards.converts(sql)) {
 		fenced := *s
 		fenced.fence, s = "a value of this call may not parse, or not suit its column", &fenced
 	}
 	var definitions db.Builder
-	atRisk, hidesRows := s.hazards.in(sql), false
+	atRisk := s.hazards.in(sql)
 	for i, sh := range s.shadows {
 		relation := sh.model.Relation(who, guard.Read)
 		if missing := s.missing(sh, relation); missing != "" {
@@ -109,7 +112,6 @@ func (s *Statement) Apply(sql db.SQL, who *caller.Caller) (db.SQL, error) {
 		if i > 0 {
 			definitions.Raw(", ")
 		}
-		hidesRows = hidesRows || !relation.Where.IsAllow() || sh.model.Table.Kind == db.View
 		definitions.Raw(sh.head)
 		s.define(&definitions, sh, relation, atRisk)
 		definitions.Raw(")")
@@ -119,7 +121,7 @@ func (s *Statement) Apply(sql db.SQL, who *caller.Caller) (db.SQL, error) {
 	}
 	sql = s.unqualified(sql)
 	sql = merge(definitions.SQL(), sql, placesIn(sql.Text, s.dialect.Syntax()))
-	sql.HidesRows = hidesRows
+	sql.Cautions |= s.cautions
 	return sql, nil
 }
 
@@ -128,7 +130,7 @@ func (s *Statement) define(definitions *db.Builder, sh *shadow, relation guard.R
 	fenced := s.fenceOf(sh, relation) != ""
 	if !fenced {
 		isForeign := func(column *db.Column) bool { return !slices.Contains(sh.model.Table.Columns, column) }
-		relation = relation.Shielding(slices.DeleteFunc(slices.Clone(atRisk), isForeign))
+		relation = relation.Shielding(slices.DeleteFunc(slices.Clone(atRisk), isForeign)).Shielding(s.tooLongToSort(relation))
 		if s.keysCanFail {
 			relation = relation.SortingLate()
 		}

@@ -143,8 +143,7 @@ func (d dialect) settings() string {
 			"NO_ENGINE_SUBSTITUTION,NO_AUTO_VALUE_ON_ZERO"
 		common = "time_zone = '+00:00', lc_time_names = 'en_US', lc_messages = 'en_US', autocommit = 1, completion_type = 0, " +
 			"foreign_key_checks = 1, unique_checks = 1, sql_auto_is_null = 0, sql_safe_updates = 0, sql_big_selects = 1, " +
-			"sql_select_limit = 18446744073709551615, group_concat_max_len = 33554432, " +
-			"max_sort_length = 32800, sort_buffer_size = CAST(GREATEST(@@sort_buffer_size, 8388608) AS UNSIGNED)" // see sortedPiece
+			"sql_select_limit = 18446744073709551615, group_concat_max_len = 33554432, " + usualRoom
 	)
 	own := "sql_mode = '" + modes + ",ONLY_FULL_GROUP_BY,TIME_TRUNCATE_FRACTIONAL', cte_max_recursion_depth = 4294967295, " +
 		"information_schema_stats_expiry = 0"

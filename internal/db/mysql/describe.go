@@ -69,12 +69,17 @@ func (e *engine) Describe(ctx context.Context, statement db.SQL) (description *d
 	for _, name := range qualified {
 		description.Reads = withSources(description.Reads, inSchema(name, schema), schema)
 	}
+	return description, e.addCautions(ctx, description, s, schema)
+}
+
+// addCautions adds to a description the ways in which the server could silently get its statement wrong.
+func (e *engine) addCautions(ctx context.Context, description *db.Description, s *sketch, schema *db.Schema) error {
 	tables := slices.Concat(description.Reads, description.Writes)
-	description.MayWarn = e.dialect.mayWarn(s, tables, schema)
-	if e.dialect.mariaDB {
-		words, _ := wordsBehind(s, tables, schema)
-		description.MayMissMatch = e.dialect.mayMissMatch(words)
-	} else {
+	if e.dialect.mayWarn(s, tables, schema) {
+		description.Cautions |= db.MayWarn
+		description.Misjudgment = e.dialect.misjudgment(s, tables, schema)
+	}
+	if !e.dialect.mariaDB {
 		description.Ambiguity = s.mistakenKey()
 	}
 	for _, name := range tables {
@@ -82,7 +87,21 @@ func (e *engine) Describe(ctx context.Context, statement db.SQL) (description *d
 			description.Ambiguity = cmp.Or(description.Ambiguity, table.Ambiguity)
 		}
 	}
-	return description, nil
+	keys := e.dialect.longKeys(s, schema)
+	if len(keys) == 0 {
+		return nil
+	}
+	description.Cautions |= db.SortsLongText
+	unchecked := s.partSort(keys[0], "")
+	description.Misjudgment = cmp.Or(description.Misjudgment, unchecked)
+	description.Ambiguity = cmp.Or(description.Ambiguity, s.uncheckable(keys, ""))
+	return e.inspect(ctx, func(c *connection) error {
+		err := s.refusal(c.try(ctx, s.withChecks(keys).text))
+		if _, isRefusal := errors.AsType[*db.StatementError](err); isRefusal {
+			description.Ambiguity, err = unchecked, nil
+		}
+		return err
+	})
 }
 
 // schemaFor gives the schema that was last read, unless it lacks one of a statement's tables.

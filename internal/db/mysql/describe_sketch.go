@@ -65,13 +65,17 @@ func (s *sketch) is(i int, words ...string) bool {
 
 func isName(t lex.Token) bool { return t.Kind == lex.Word || t.Kind == lex.QuotedName }
 
+// limits are the settings that the engine's own SQL reads. Package lex takes the first @ of each for a token.
+var limits = []string{sortSetting, "@group_concat_max_len", "@max_allowed_packet"}
+
 // check refuses what the engine would not run, and what the server may split into tokens otherwise than package lex does.
 func (s *sketch) check() error {
 	if _, err := readCommand(s.tokens); err != nil {
 		return &db.StatementError{Message: err.Error(), Offset: -1}
 	}
 	for i, token := range s.tokens {
-		if token.Text == `\` || token.Kind == lex.Placeholder || i == 0 && token.Is("EXPLAIN") {
+		isOwn := token.Text == "@" && slices.Contains(limits, s.at(i+1).Text) || s.at(i-1).Text == "@"
+		if token.Text == `\` || token.Kind == lex.Placeholder && !isOwn || i == 0 && token.Is("EXPLAIN") {
 			return &db.StatementError{Message: token.Text + " is not allowed here", Offset: token.Offset}
 		}
 	}

@@ -21,6 +21,7 @@ var (
 	errRange      = fault.New(fault.InvalidArguments, "A number is out of range.")
 	errPattern    = fault.New(fault.TooLarge, "The pattern is too large for the text that it is tried on. Use a simpler one.")
 	errLongResult = fault.New(fault.TooLarge, "A value that the statement builds is longer than the database allows. Narrow the request.")
+	errLongSort   = fault.New(fault.TooLarge, "The database cannot sort or group by a text of more than %d characters.", mostCharacters)
 	errUntrimmed  = fault.New(fault.TooLarge, "A JSON document is too large to have its excluded members taken out. Leave that field out.")
 
 	errManyWarnings = fault.New(fault.TooLarge,
@@ -29,6 +30,7 @@ var (
 
 // The server's error numbers.
 const (
+	outOfSortMemory  = 1038
 	duplicateTable   = 1050
 	duplicateColumn  = 1060
 	duplicateIndex   = 1061
@@ -53,7 +55,7 @@ var faults = map[uint16]*fault.Error{
 	1203: remote.ErrUnreachable, 1226: remote.ErrUnreachable, tooManyPrepared: remote.ErrUnreachable,
 	// The table or column existed when the app loaded, so a migration is under way.
 	1054: remote.ErrMigrating, 1146: remote.ErrMigrating, 1356: remote.ErrMigrating, 1412: remote.ErrMigrating, 1615: remote.ErrMigrating,
-	1038: errTooLarge, 1116: errTooLarge, 1118: errTooLarge, packetTooLarge: errTooLarge,
+	outOfSortMemory: errTooLarge, 1116: errTooLarge, 1118: errTooLarge, packetTooLarge: errTooLarge,
 	groupWasCut: errLongResult, tooLargeToZip: errLongResult, pastPacket: errLongResult, regexGaveUp: errPattern,
 	1390: errTooLarge, 1436: errTooLarge, 1473: errTooLarge, 3157: errTooLarge,
 	1210: errMisfit, 1265: errMisfit, 1366: errMisfit, 1411: errMisfit, 1525: errMisfit,
@@ -110,6 +112,10 @@ func translate(ctx context.Context, err error) error {
 		return errTooLarge.Because(err)
 	case isRaised(server, errPattern):
 		return errPattern.Because(err)
+	case isRaised(server, errLongKey):
+		return errLongSort.Because(err)
+	case isRaised(server, errLongResult):
+		return errLongResult.Because(err)
 	case isRaised(server, errUntrimmed):
 		return errUntrimmed.Because(err)
 	case server.Number == regexGaveUp && strings.Contains(server.Message, " at offset "): // the pattern could not be read

@@ -69,7 +69,8 @@ func TestAValueThatTheServerLosesIsAnErrorUnlessItsRowIsHidden(t *testing.T) {
 			"REPLACE INTO log (id) VALUES (1)": false, "SELECT * FROM titles": true,
 			"SELECT JSON_OBJECT('a', body) FROM notes": true, "DELETE FROM log RETURNING SPACE(id)": true,
 		} {
-			expect.Equal(t, fmt.Sprint(sql, expect.Must(d.Engine.Describe(t.Context(), db.Raw(sql))).MayWarn), fmt.Sprint(sql, want))
+			cautions := expect.Must(d.Engine.Describe(t.Context(), db.Raw(sql))).Cautions
+			expect.Equal(t, fmt.Sprint(sql, cautions == db.MayWarn), fmt.Sprint(sql, want))
 		}
 	})
 }
@@ -130,11 +131,16 @@ func TestALossIsNotMissedAmongOtherWarningsWhichTellOfNoHiddenRow(t *testing.T) 
 		s := apptest.Serve(t, d, tools("", map[string]string{
 			"late": "SELECT max(IF(a.id < 300, CONCAT(a.owner, b.id) = 1, LENGTH(SPACE(a.id * 7000000)))) AS n " +
 				"FROM log a, log b WHERE b.id < 9",
+			"behind": "SELECT max(IF(a.id < 300, 0, LENGTH(SPACE(a.id * 7000000)))) AS n " +
+				"FROM notes a, log b WHERE CONCAT(a.owner, b.id) = 0",
 			"noisy": fmt.Sprintf(counted, "log"), "guarded": fmt.Sprintf(counted, "notes"),
 		}).With(model("log", "IsAny", "")).With(model("notes", "IsOwner", "owner: owner,")))
 		expect.Contains(t, s.User("ada").Refused(fault.TooLarge, "late", "{}"), "longer than the database allows")
 		expect.Contains(t, s.User("ada").Refused(fault.TooLarge, "noisy", "{}"), "more warnings than")
-		expect.Contains(t, s.User("ben").Call("guarded", "{}"), `"n":0`)
+		expect.Contains(t, s.User("ben").Refused(fault.TooLarge, "guarded", "{}"), "more warnings than")
+		s.User("ben").Refused(fault.TooLarge, "behind", "{}")
+		expect.Contains(t, s.User("ada").Call("guarded", "{}"), `"n":0`)
+		expect.Contains(t, s.User("ada").Call("behind", "{}"), `"n":null`)
 	})
 }
 
@@ -246,12 +252,12 @@ func TestLongTextsAndEnumsSortRightlyOrAreRefused(t *testing.T) {
 
 		sorted := query("SELECT id FROM notes ORDER BY huge, id")
 		expect.Equal(t, idsOf(s.User("ben").Call("query", sorted)), "6")
+		expect.Equal(t, idsOf(ada.Call("query", sorted)), "42513")
 		if d.Is("mariadb") {
-			expect.Contains(t, ada.Refused(fault.InvalidArguments, "query", sorted), "cannot sort by a text of more than")
 			expect.Contains(t, ada.Refused(fault.TooLarge, "notes_list", `{"fields":["id"],"sort":"huge"}`), "first 64 KiB")
 			expect.Contains(t, ada.Refused(fault.TooLarge, "notes_aggregate", `{"groupBy":["huge"],"limit":1}`), "first 64 KiB")
 		} else {
-			expect.Equal(t, idsOf(ada.Call("query", sorted))+pages(ada, `"sort":"huge"`), "4251342513")
+			expect.Equal(t, pages(ada, `"sort":"huge"`), "42513")
 		}
 	})
 }

@@ -31,10 +31,12 @@ type prepared struct {
 	result result
 	// runsOnce says that it is not kept, so its user must close it.
 	runsOnce bool
-	// hasTables is set only for a statement that MayWarn.
+	// hasTables is set only for a statement that may warn.
 	hasTables bool
-	// places has, for each parameter, the index of its value. It is nil unless the statement was rewritten.
-	places []int
+	mending
+	// schema and cautions are what mending was worked out from.
+	schema   *db.Schema
+	cautions db.Cautions
 }
 
 // request is one call of Query or Exec.
@@ -51,19 +53,21 @@ type request struct {
 
 // prepare returns the connection's copy of a statement, whose text has the server's placeholders.
 func (c *connection) prepare(text string, statement db.SQL) (*prepared, error) {
-	if p, known := c.prepared.Get(text); known {
+	schema := c.engine.schema.Load()
+	if p, known := c.prepared.Get(text); known && p.schema == schema && p.cautions == statement.Cautions {
 		return p, nil
 	}
+	c.prepared.Remove(text)
 	tokens := lex.Significant(statement.Text, lex.MySQL)
 	command, err := readCommand(tokens)
 	if err != nil {
 		return nil, err
 	}
 	sent, count := text, len(statement.Args)
-	mended, places := c.server.dialect.mended(statement, tokens)
-	if places != nil {
-		count = len(places)
-		if sent, _, err = c.server.dialect.bind(mended, nil); err != nil {
+	m := c.server.dialect.mend(statement, tokens, schema)
+	if m.rewritten != "" {
+		count = len(m.places)
+		if sent, _, err = c.server.dialect.bind(db.SQL{Text: m.rewritten, Args: placed(statement.Args, m.places)}, nil); err != nil {
 			return nil, err
 		}
 	}
@@ -78,8 +82,9 @@ func (c *connection) prepare(text string, statement db.SQL) (*prepared, error) {
 	if made.NumInput() != count {
 		return nil, errors.Join(errStrayParameter, made.Close())
 	}
-	p := &prepared{driverStatement: made.(driverStatement), command: command, places: places} // the driver has one kind of statement
-	p.hasTables = statement.MayWarn && len(newSketch(statement).uses) > 0
+	p := &prepared{driverStatement: made.(driverStatement), command: command} // the driver has one kind of statement
+	p.mending, p.schema, p.cautions = m, schema, statement.Cautions
+	p.hasTables = m.mayWarn && len(newSketch(statement).uses) > 0
 	if p.runsOnce = c.server.dialect.mariaDB && isSpoiledByUse(tokens); !p.runsOnce {
 		c.prepared.Add(text, p)
 	}
@@ -115,23 +120,26 @@ func (c *connection) execute(ctx context.Context, r *request) (err error) {
 			err = ctx.Err()
 		}
 	}()
+	return c.withRoom(ctx, r, func(hasRoom bool) error { return c.runOnce(ctx, text, args, r, hasRoom) })
+}
+
+// runOnce also fails on a value that the statement has lost. hasRoom says that the sorts have more than the usual.
+func (c *connection) runOnce(ctx context.Context, text string, args []driver.NamedValue, r *request, hasRoom bool) error {
 	p, err := c.prepare(text, r.SQL)
 	if err != nil {
 		return err
 	} else if p.runsOnce {
 		defer p.Close()
 	}
-	if p.places != nil {
-		placed := make([]driver.NamedValue, len(p.places))
-		for i, place := range p.places {
-			placed[i] = driver.NamedValue{Ordinal: i + 1, Value: args[place].Value}
-		}
-		args = placed
-	}
 	switch {
 	case p.command.writes && !r.writes:
 		return errNotQuery
-	case !r.MayWarn:
+	case p.needsRoom && !hasRoom:
+		return errNeedsRoom
+	case p.rewritten != "":
+		args = placed(args, p.places) // the driver goes by their order
+	}
+	if !p.mayWarn {
 		return c.run(ctx, p, args, r)
 	}
 	if err := c.forgetWarnings(p); err != nil {
@@ -140,7 +148,7 @@ func (c *connection) execute(ctx context.Context, r *request) (err error) {
 	if err := c.run(ctx, p, args, r); err != nil {
 		return err
 	}
-	return c.lostValue(r.HidesRows)
+	return c.lostValue(r.Cautions&db.ChecksCuts != 0)
 }
 
 func (c *connection) run(ctx context.Context, p *prepared, args []driver.NamedValue, r *request) error {

@@ -33,7 +33,7 @@ func (d dialect) Tolerance() db.Tolerance {
 		Operators: []string{"=", "<>", "!=", "<", "<=", ">", ">=", "||"}, Functions: harmlessFunctions,
 		Patterns: true, DropsOrder: true, EagerKeys: true, StrictWrites: true,
 		PatternBytes: patternBytes, FailsToMatch: d.mayGiveUp, FailingTrim: true, FailsToConvert: failsToConvert,
-		FailingWithout: d.mariaDB, Hazards: hazards,
+		FailingWithout: d.mariaDB, Hazards: hazards, Uncut: uncut,
 	}
 }
 

@@ -65,7 +65,11 @@ type origin struct {
 }
 
 func newOrigins(statement string, schema *db.Schema) origins {
-	o := origins{tokens: lex.Significant(statement, lex.MySQL)}
+	return originsOf(lex.Significant(statement, lex.MySQL), schema)
+}
+
+func originsOf(tokens []lex.Token, schema *db.Schema) origins {
+	o := origins{tokens: tokens}
 	for i, token := range o.tokens {
 		table := schema.Table(db.TableName{Schema: schema.Default, Name: token.Unquoted()})
 		if table == nil {

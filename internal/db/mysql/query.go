@@ -222,7 +222,7 @@ func (q queryDialect) Sortable(key db.SQL, of datum.Type) db.SQL {
 	if !q.sortsInPart(of) {
 		return key
 	}
-	return fill(unless("CHAR_LENGTH($1) > "+strconv.Itoa(sortedCharacters), errLongKey, "$1"), key)
+	return fill(unless(isTooLong, errLongKey, "$1"), key)
 }
 
 func (q queryDialect) Digest(key db.SQL, of datum.Type) db.SQL {

@@ -23,11 +23,25 @@ func inRangeOf(of datum.Type, template string, isInRange bool) string {
 	case of == datum.TypeInteger:
 		return nest("($1 * 4294967296 DIV 4294967296)", template)
 	case of == datum.TypeReal:
-		return nest(unless("ABS($1) > 3.4028235e38", datum.ErrOutOfRange, "CAST(CAST($1 AS FLOAT) AS DOUBLE)"), template)
+		const misfits = "NULLIF(ABS($1), 0) NOT BETWEEN 7.006492321624087e-46 AND 3.4028235e38"
+		return nest(unless(misfits, datum.ErrOutOfRange, "CAST(CAST($1 AS FLOAT) AS DOUBLE)"), template)
 	default:
 		return template
 	}
 }
+
+// underflows has the binary logarithm of each float that can be too small, which the server would make 0.
+var underflows = map[string]string{
+	"*(float, float)":     magnitude("$1") + " + " + magnitude("$2"),
+	"/(float, float)":     magnitude("$1") + " - " + magnitude("$2"),
+	"exp(float)":          "LEAST($1, 0) / LN(2)",
+	"^(float, float)":     "$2 * " + magnitude("$1"),
+	"pow(float, float)":   "$2 * " + magnitude("$1"),
+	"power(float, float)": "$2 * " + magnitude("$1"),
+	"radians(float)":      magnitude("$1") + " + LOG2(PI() / 180)",
+}
+
+func magnitude(number string) string { return "LOG2(NULLIF(ABS(" + number + "), 0))" }
 
 func dividing(template string) string {
 	return unless("$2 = 0 AND $1 IS NOT NULL", datum.ErrDivisionByZero, template)

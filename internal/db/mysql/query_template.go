@@ -70,12 +70,12 @@ var (
 	errInexact  = datum.Errorf("This database cannot compute a function for one of its values as PostgreSQL does. " +
 		"Move it to the outermost select list.")
 	errLongKey = datum.Errorf("This database cannot sort by a text of more than %d characters. Use its start, as in left(x, 1000).",
-		sortedCharacters)
+		mostCharacters)
 	errTiny = datum.Errorf("This database cannot compute so small a decimal, since it keeps only %d places. Cast it to float8.", maxScale)
 
 	failures = []error{
 		datum.ErrDivisionByZero, datum.ErrOutOfRange, datum.ErrTimeRange, builtin.ErrTooLarge, builtin.ErrDomain,
-		errUnreadable, errArgument, errInexact, errPattern, errUntrimmed, errLongKey, errTiny,
+		errUnreadable, errArgument, errInexact, errPattern, errUntrimmed, errLongKey, errTiny, errLongResult,
 	}
 	failedSum = regexp.MustCompile(`in '\(?` + overflow + ` \+ (?:(\d+)\)?'$|\w+\('([0-9a-f]+))`)
 )
@@ -197,6 +197,9 @@ func (q queryDialect) Call(e *query.Call, args []db.SQL) db.SQL {
 		if template == "" {
 			template = choose(c)
 		}
+	}
+	if tiny := underflows[signatureOf(e.Func)]; tiny != "" && !query.Any(e, query.IsRandom) { // which cannot be written twice
+		template = unless(tiny+" <= -1075", datum.ErrOutOfRange, template)
 	}
 	if e.Func.IsOperator() || e.Func.Name == "abs" {
 		template = inRangeOf(e.Type(), template, e.Func.Is(builtin.Safe))

@@ -117,7 +117,9 @@ func (e *engine) describeReturning(ctx context.Context, b *readBack) (*db.Descri
 		return nil, err
 	}
 	// The list is computed by a query, which strict mode does not reach.
-	description.MayWarn = description.MayWarn || e.dialect.mayWarn(newSketch(b.list), description.Writes, e.schema.Load())
+	if e.dialect.mayWarn(newSketch(b.list), description.Writes, e.schema.Load()) {
+		description.Cautions |= db.MayWarn
+	}
 	return description, e.inspect(ctx, func(c *connection) (err error) {
 		description.Columns, err = c.columnsOf(ctx, newSketch(b.query(b.list, db.SQL{})))
 		if refusal, isRefusal := errors.AsType[*db.StatementError](err); isRefusal {

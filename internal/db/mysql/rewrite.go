@@ -9,27 +9,53 @@ import (
 	"github.com/tranquil/tranquil/internal/value"
 )
 
-// mended rewrites the parts of a statement that the server would silently get wrong. places has, for each of the new statement's
-// bound values, its index in the old one. It is nil if nothing changed.
-func (d dialect) mended(statement db.SQL, tokens []lex.Token) (mended db.SQL, places []int) {
+// mending is a statement in which the parts that the server would silently get wrong are rewritten.
+type mending struct {
+	// rewritten is empty if nothing changed. places has, for each of its bound values, its index in the statement as it was.
+	rewritten string
+	places    []int
+	// needsRoom says that it has a long key with no check, and mayWarn that it can lose a value. Either may be a view's doing.
+	needsRoom, mayWarn bool
+}
+
+// mend takes a nil schema if none has been read.
+func (d dialect) mend(statement db.SQL, tokens []lex.Token, schema *db.Schema) (m mending) {
+	m.mayWarn = statement.Cautions&db.MayWarn != 0
 	numbered := statement
 	numbered.Args = make([]db.Arg, len(statement.Args))
 	for i := range numbered.Args {
 		numbered.Args[i].Value = value.Int(i)
 	}
 	s := &sketch{statement: numbered, tokens: tokens}
-	if d.mariaDB {
+	if statement.Cautions&db.SortsLongText != 0 {
+		keys := d.longKeys(s, schema)
+		s, m.needsRoom = s.withChecks(keys), slices.ContainsFunc(keys, func(key longKey) bool { return !key.isChecked() })
+	}
+	for i := 0; schema != nil && i < len(tokens); i++ {
+		if view := schema.Table(db.TableName{Schema: schema.Default, Name: tokens[i].Unquoted()}); view != nil {
+			m.needsRoom, m.mayWarn = m.needsRoom || view.SortsLongText, m.mayWarn || view.MayLose
+		}
+	}
+	if s = s.buffered(); d.mariaDB {
 		s = s.withOwnSorts()
 	}
 	if s.statement.Text == statement.Text {
-		return statement, nil
+		return m
 	}
-	mended.Text, places = s.statement.Text, make([]int, len(s.statement.Args))
+	m.rewritten, m.places = s.statement.Text, make([]int, len(s.statement.Args))
 	for i, arg := range s.statement.Args {
-		places[i] = int(arg.Value.(value.Int)) // it was numbered above
-		mended.Args = append(mended.Args, statement.Args[places[i]])
+		m.places[i] = int(arg.Value.(value.Int)) // it was numbered above
 	}
-	return mended, places
+	return m
+}
+
+// placed gives the values for a rewritten statement.
+func placed[T any](values []T, places []int) []T {
+	all := make([]T, len(places))
+	for i, place := range places {
+		all[i] = values[place]
+	}
+	return all
 }
 
 // edit puts SQL in the place of some bytes of a statement.

@@ -24,17 +24,43 @@ func (r schemaReader) readViews(schema *db.Schema) {
 		tokens := lex.Significant(view.Query, lex.MySQL)
 		view.DependsOn, view.Calls = r.relationsIn(tokens), r.callsIn(tokens)
 		view.Query = r.unqualified(view.Query, tokens)
-		if r.dialect.mariaDB && newSketch(db.Raw(view.Query)).mixesWindows() {
-			view.Ambiguity = &db.StatementError{
-				Message: "MariaDB could compute a window of the view " + view.Name + " in another window's order", Offset: -1,
-				Hint: "start each of that view's windows with " + ownSort,
-			}
-		}
 	}
 	done := map[*db.Table]bool{}
 	for _, table := range schema.Tables {
 		r.inherit(schema, table, done)
 	}
+}
+
+// findRisks notes what the server could silently get wrong in a view, whose query cannot be rewritten as a statement is.
+func (d dialect) findRisks(view *db.Table, schema *db.Schema) {
+	s := newSketch(db.Raw(view.Query))
+	keys := d.longKeys(s, schema)
+	for i := range keys {
+		keys[i].check = edit{}
+	}
+	view.SortsLongText = view.SortsLongText || len(keys) > 0
+	if wrong := s.uncheckable(keys, " in the view "+view.Name); wrong != nil {
+		wrong.Offset, view.Ambiguity = -1, wrong
+	} else if d.mariaDB && s.mixesWindows() {
+		view.Ambiguity = &db.StatementError{
+			Message: "MariaDB could compute a window of the view " + view.Name + " in another window's order", Offset: -1,
+			Hint: "start each of that view's windows with " + ownSort,
+		}
+	}
+	var lists []int
+	for _, o := range s.outputs(s.main) {
+		at, column := o.expression[0], findColumn(view, s.nameOf(o))
+		for s.is(at, "(", "SELECT", "COALESCE", "IFNULL") {
+			at++
+		}
+		// MySQL's JSON aggregates fail, and are not cut.
+		if (s.is(at, "GROUP_CONCAT") || d.mariaDB && s.is(at, listers...)) && column != nil && column.Collation != "" &&
+			s.find(s.main, "HAVING") < 0 && s.find(s.main, setOperators...) < 0 {
+			column.MayBeCut, lists = true, append(lists, at)
+		}
+	}
+	words, named := wordsBehind(&sketch{}, withSources(nil, view.TableName, schema), schema)
+	view.MayLose = mayLose(words, named, schema, lists) || d.mariaDB && d.mayMissMatch(words)
 }
 
 // unqualified takes the database's name off its tables and columns in a view's query, which leaves the SQL as people write it.
@@ -108,6 +134,7 @@ func (r schemaReader) inherit(schema *db.Schema, view *db.Table, done map[*db.Ta
 	for _, name := range view.DependsOn {
 		r.inherit(schema, r.table(name.Name), done)
 		view.Ambiguity = cmp.Or(view.Ambiguity, r.table(name.Name).Ambiguity)
+		view.SortsLongText = view.SortsLongText || r.table(name.Name).SortsLongText
 	}
 	o := newOrigins(view.Query, schema)
 	for _, column := range view.Columns {
@@ -120,4 +147,5 @@ func (r schemaReader) inherit(schema *db.Schema, view *db.Table, done map[*db.Ta
 		}
 		column.Serial, column.Default, column.DefaultExpression = shown.Serial, shown.Default, shown.DefaultExpression
 	}
+	r.dialect.findRisks(view, schema)
 }

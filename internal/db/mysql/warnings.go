@@ -25,12 +25,11 @@ const (
 	pastPacket    = 1301
 )
 
-var (
-	// multipliers can make a result of any length from short values.
-	multipliers = strings.Fields(`group_concat json_arrayagg json_objectagg repeat replace lpad rpad space uncompress regexp_replace`)
-	// joiners, like the JSON functions, can make too long a result only from a column that isLong.
-	joiners = strings.Fields(`concat concat_ws || insert hex to_base64 quote make_set export_set weight_string`)
-)
+// multipliers can make a result of any length from short values. builders can make too long a one only from a column that isLong.
+var multipliers = append(strings.Fields(`repeat replace lpad rpad space uncompress regexp_replace`), listers...)
+
+// surelyFits is the number of characters that any result may have, under the lesser of the servers' default max_allowed_packet.
+const surelyFits = 4 << 20
 
 // isLong reports whether a column can hold more than 64 KiB.
 func isLong(column *db.Column) bool {
@@ -81,21 +80,77 @@ func (d dialect) mayMissMatch(words []lex.Token) bool {
 	return false
 }
 
-// lengthArguments has the place of the argument that says how long a function's result is.
-var lengthArguments = map[string]int{"space": 0, "uncompress": 0, "repeat": 1, "lpad": 1, "rpad": 1}
+// mayLose reports whether some words can make a value that is too long, other than by the calls whose names are at some indexes.
+func mayLose(words []lex.Token, named []*db.Column, schema *db.Schema, except []int) bool {
+	l := newLengths(&sketch{tokens: words}, schema)
+	grows := func(i int) bool {
+		return l.is(i, "||") || l.is(i+1, "(") && (l.is(i, multipliers...) || l.is(i, builders...))
+	}
+	anyGrows, passesLong := false, false
+	for i, word := range words {
+		switch isStored := l.is(i+1, "(") && slices.Contains(schema.Functions, strings.ToLower(word.Unquoted())); {
+		case isStored:
+			passesLong = passesLong || l.ofBrackets(i+1) > surelyFits
+		case !grows(i) || slices.Contains(except, i):
+		case l.is(i, "||") && slices.ContainsFunc(named, isLong), !l.is(i, "||") && l.ofBrackets(i+1) > surelyFits:
+			return true
+		default:
+			anyGrows = true
+		}
+	}
+	return anyGrows && passesLong
+}
 
 // warnsOfLoss reports whether a virtual column's expression can raise, for short values, a warning that lostValue makes an error.
 func (d dialect) warnsOfLoss(column *db.Column) bool {
-	s := sketch{tokens: lex.Significant(column.Expression, lex.MySQL)}
-	for i, token := range s.tokens {
-		if place, grows := lengthArguments[strings.ToLower(token.Text)]; grows && s.is(i+1, "(") {
-			items, _ := s.items(i + 1)
-			if place >= len(items) || items[place][1]-items[place][0] > 1 || s.at(items[place][0]).Kind != lex.Number {
-				return true
-			}
+	words := lex.Significant(column.Expression, lex.MySQL)
+	return mayLose(words, nil, db.NewSchema("", nil), nil) || d.mayMissMatch(words)
+}
+
+// nullTests can make a condition hold, or surely not hold, for a value that is null.
+var nullTests = strings.Fields(`SELECT IS ISNULL <=> COALESCE IFNULL NVL NULLIF IF CASE CONCAT_WS FIELD ELT MAKE_SET QUOTE
+	JSON_ARRAY JSON_OBJECT`)
+
+// misjudgment is how the condition of a plain SELECT could silently be wrong, if nobody looked at its warnings.
+func (d dialect) misjudgment(s *sketch, tables []db.TableName, schema *db.Schema) *db.StatementError {
+	all, named := wordsBehind(s, tables, schema)
+	words, _ := wordsBehind(s, s.tested(schema), schema)
+	switch {
+	case d.mariaDB && d.mayMissMatch(all):
+		return &db.StatementError{
+			Message: "the database can give up on a regular expression, and take that for no match",
+			Hint:    "use LIKE, or REGEXP with a constant pattern that has none of * + ? { |",
+		}
+	case slices.ContainsFunc(words[1:], func(t lex.Token) bool { return slices.ContainsFunc(nullTests, t.Is) }) &&
+		mayLose(words, named, schema, nil):
+		return &db.StatementError{
+			Message: "a text can grow longer than the database allows, which then silently cuts it or makes it null",
+			Hint:    "compare the stored values, or limit their length, as in LEFT(body, 1000)",
+		}
+	default:
+		return nil
+	}
+}
+
+// tested lists the tables on which the condition of a plain SELECT depends. The view in its FROM counts only if it names a column
+// that the view computes.
+func (s *sketch) tested(schema *db.Schema) (tables []db.TableName) {
+	for _, u := range s.uses {
+		table := schema.Table(inSchema(u.name, schema))
+		if table != nil && (table.Kind != db.View || s.enclosing(u.at) >= 0 || slices.ContainsFunc(s.tokens, func(t lex.Token) bool {
+			column := findColumn(table, t.Unquoted())
+			return column != nil && newOrigins(table.Query, schema).find("", column.Name, nil).Name == ""
+		})) {
+			tables = withSources(tables, table.TableName, schema)
 		}
 	}
-	return d.mayMissMatch(s.tokens)
+	return tables
+}
+
+// uncut is a subquery, through which a result's column keeps its type.
+func uncut(list db.SQL) db.SQL {
+	const isFull = "LENGTH($1) + 4 > LEAST(@@group_concat_max_len, @@max_allowed_packet)" // it is cut before a character
+	return fill("(SELECT $1 WHERE IF("+isFull+", "+raise(errLongResult)+", 1))", list)
 }
 
 // mayWarn reports whether a statement can raise such a warning: by itself, or in a view or a virtual column of its tables.
@@ -113,7 +168,7 @@ func (d dialect) mayWarn(s *sketch, tables []db.TableName, schema *db.Schema) bo
 		switch {
 		case token.Kind == lex.String:
 		case isCall && (slices.Contains(multipliers, word) || slices.Contains(schema.Functions, word)),
-			hasLong && (token.Is("||") || isCall && (slices.Contains(joiners, word) || strings.HasPrefix(word, "json_"))):
+			hasLong && (token.Is("||") || isCall && (slices.Contains(builders, word) || strings.HasPrefix(word, "json_"))):
 			return true
 		}
 	}
@@ -129,16 +184,16 @@ func (c *connection) forgetWarnings(p *prepared) error {
 }
 
 // lostValue gives, as an error, a warning of the last statement that says that it lost a value. That one may be among
-// any that the server did not keep, so those are an error too, unless they could tell of hidden rows.
-func (c *connection) lostValue(hidesRows bool) error {
+// any that the server did not keep, so those are an error too.
+func (c *connection) lostValue(checksCuts bool) error {
 	warnings, err := c.texts(context.Background(), "SHOW WARNINGS")
 	for _, warning := range warnings {
-		switch number, _ := strconv.ParseUint(warning[1], 10, 16); number { // the server wrote it
-		case regexGaveUp, tooLargeToZip, groupWasCut, pastPacket:
+		number, _ := strconv.ParseUint(warning[1], 10, 16) // the server wrote it
+		if number == regexGaveUp || number == tooLargeToZip || number == pastPacket || number == groupWasCut && !checksCuts {
 			return &sqldriver.MySQLError{Number: uint16(number), Message: warning[2]}
 		}
 	}
-	if err != nil || hidesRows || len(warnings) < c.keptWarnings {
+	if err != nil || len(warnings) < c.keptWarnings {
 		return err
 	}
 	count, err := c.texts(context.Background(), "SHOW COUNT(*) WARNINGS")

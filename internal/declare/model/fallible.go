@@ -58,6 +58,13 @@ func (c *compiler) checkScans() {
 	}
 	sources := c.reach.Sources(c.table, func(*db.Table) bool { return false })
 	hidesRows = hidesRows || slices.ContainsFunc(sources, func(source shadow.Source) bool { return len(source.OtherUses) > 0 })
+	if hidesRows && c.table.MayLose {
+		if found := c.needsWaiver(c.table.TableName, c.decl.tablePos(), codeFallibleRule,
+			"the view %s can build too long a text, or give up on a pattern, on a hidden row, and so tell of it",
+			c.table.Name); found != nil {
+			found.Hint = "make each GROUP_CONCAT a column by itself, and limit any other text, as in CONCAT(title, LEFT(body, 1000))"
+		}
+	}
 	for _, source := range sources {
 		if source.Table != nil && hidesRows {
 			refuse(source.Table, func(name string) bool { return source.Feeds[name] != nil || slices.Contains(source.OtherUses, name) })

@@ -149,7 +149,7 @@ func (s *Statement) prepare(ctx context.Context, site Site, engine db.Engine, fi
 		if !description.ReadOnly && !site.Writes {
 			site.reportWrite(s.Pos, findings)
 		}
-		s.mayWarn = s.mayWarn || description.MayWarn
+		s.cautions |= description.Cautions
 		s.learnColumns(description.Columns, findings)
 		s.Reads, s.Writes = union(s.Reads, description.Reads), union(s.Writes, description.Writes)
 	}

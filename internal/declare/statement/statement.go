@@ -35,7 +35,7 @@ type Statement struct {
 	guard    *guard.Guard
 	writes   bool
 	asApp    bool
-	mayWarn  bool
+	cautions db.Cautions
 	observer twoway.BranchObserver
 	// trustedCalls names the entries of trustedFunctions on which it relies.
 	trustedCalls []string
@@ -64,7 +64,7 @@ func (s *Statement) SQL(names expr.Env, who *caller.Caller) (db.SQL, error) {
 	if err == nil && s.isGuarded() {
 		sql, err = s.Shadow.Apply(sql, who)
 	}
-	sql.MayWarn = s.mayWarn
+	sql.Cautions |= s.cautions
 	return sql, err
 }
 

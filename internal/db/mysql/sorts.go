@@ -1,0 +1,224 @@
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/sql/lex"
+)
+
+// The server sorts, groups and partitions by max_sort_length bytes of a key, and does not warn of the rest. A high setting makes every
+// sort by a text slow. So a key that can be longer is made to fail when one is, and the statement then runs again with more room.
+// DISTINCT, UNION and the ORDER BY of a GROUP_CONCAT look at the whole text.
+
+const (
+	// usualRoom has a sortedPiece, and so sortedCharacters.
+	usualRoom = "max_sort_length = 32800, sort_buffer_size = CAST(GREATEST(@@global.sort_buffer_size, 8388608) AS UNSIGNED)"
+	// The other settings of max_sort_length. roomForText serves a key that cannot be checked, of up to wideCharacters.
+	leastRoom, roomForText, mostRoom = 128 << 10, 512 << 10, 8 << 20
+	wideCharacters, mostCharacters   = 125_000, 2_000_000
+
+	// sortSetting is a token of its own, after another @.
+	sortSetting = "@max_sort_length"
+	isTooLong   = "CHAR_LENGTH($1) * 4.1 > @" + sortSetting
+)
+
+var errNeedsRoom = errors.New("the statement needs roomForText")
+
+// longKey is a key of a sort, a group or a window that may be longer than sortedCharacters.
+type longKey struct {
+	term   [2]int
+	length int
+	// check fails if it is too long. It is the zero value if there can be none.
+	check edit
+}
+
+var wordsAfterKeys = append(strings.Fields("ORDER HAVING WINDOW WITH LIMIT OFFSET FETCH FOR LOCK ROWS RANGE RETURNING ON"), setOperators...)
+
+func (d dialect) longKeys(s *sketch, schema *db.Schema) (keys []longKey) {
+	var l, levelled lengths
+	for by := range s.tokens {
+		if !s.is(by, "BY") || !s.is(by-1, "ORDER", "GROUP", "PARTITION") || s.is(by-2, "FOR") || s.is(s.enclosing(by)-1, listers...) {
+			continue
+		}
+		if l.sketch == nil {
+			l = newLengths(s, schema)
+			l.skipsExact = !d.mariaDB
+			if d.mariaDB && slices.ContainsFunc(l.tables, func(t namedTable) bool { return slices.ContainsFunc(t.Columns, isLevelled) }) {
+				levelled = newLengths(s, schema)
+				levelled.onlyLevelled = true
+			}
+		}
+		terms := s.listFrom(by+1, wordsAfterKeys...)
+		for i, term := range terms {
+			others := terms
+			if s.is(by-1, "ORDER") {
+				others = terms[:i]
+			}
+			key := d.keyOf(l, by, term)
+			if s.is(terms[len(terms)-1][1], "WITH") { // ROLLUP, which would add up by a check too
+				key.check, others = edit{}, terms[:i]
+			}
+			if levelled.sketch != nil && d.keyOf(levelled, by, term).length > levelledCharacters {
+				key.check, key.length = edit{}, anyLength
+			}
+			if key.length > sortedCharacters && !l.isSettled(s.undirected(term), others) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys
+}
+
+// levelledCharacters is the longest type of text in which MariaDB's sort gets as far as accents and letter case. It pads the letters
+// to the type's length first, so a short value does not help.
+const levelledCharacters = 1000
+
+// isLevelled reports whether a column's collation compares accents or letter case only after all the letters.
+func isLevelled(column *db.Column) bool {
+	has := func(part string) bool { return strings.Contains(column.Collation, part) }
+	return has("_as_c") || has("_ai_cs") || has("_w2")
+}
+
+func (s *sketch) undirected(term [2]int) [2]int {
+	if s.is(term[1]-1, "ASC", "DESC") {
+		term[1]--
+	}
+	return term
+}
+
+// keyOf reads a term of the list that follows the BY at an index.
+func (d dialect) keyOf(l lengths, by int, term [2]int) longKey {
+	open, owner, written := l.enclosing(by), l.selectOf(by), l.undirected(term)
+	key, text := longKey{term: term, length: l.of(written)}, l.span(written)
+	if l.is(open+1, wordsOfWindow...) || l.is(open-1, "OVER", "AS") && l.is(open+2, "ORDER") { // a RANGE allows no further key
+		key.check = l.instead(written, fill(unless(isTooLong, errLongKey, "$1"), text))
+		return key
+	}
+	clauses := l.listFrom(open+1, setOperators...)
+	isCompound := l.is(by-1, "ORDER") && (owner <= open || clauses[len(clauses)-1][1] < by)
+	if isCompound {
+		owner = l.firstSelect(open)
+	}
+	outputs, word := l.outputs(owner), l.at(written[0])
+	place := slices.IndexFunc(outputs, func(o output) bool { return o.hasAlias && strings.EqualFold(l.nameOf(o), word.Unquoted()) })
+	if number, err := strconv.Atoi(word.Text); err == nil && number > 0 {
+		place = number - 1
+	}
+	switch isStar := func(o output) bool { return l.is(o.last, "*") }; {
+	case written[1]-written[0] > 1 || place < 0 || isCompound && word.Kind != lex.Number:
+	case word.Kind == lex.Number && (place >= len(outputs) || slices.ContainsFunc(outputs[:place+1], isStar)):
+		key.length = l.ofPlace(place)
+		if len(l.tables) == 1 && len(l.selects) == 1 && len(outputs) == 1 && place < len(l.tables[0].Columns) {
+			key.length = l.ofColumn(l.tables[0].Columns[place])
+		}
+		return key
+	case isCompound:
+		key.length, text = l.ofPlace(place), db.Ident(l.nameOf(outputs[place]))
+	default: // MariaDB takes no alias of an aggregate in an expression
+		key.length, text = l.ofOutput(outputs[place]), l.span(outputs[place].expression)
+	}
+	check := "IF(" + isTooLong + ", " + raise(errLongKey) + ", 0)"
+	if !d.mariaDB && l.is(by-1, "ORDER") { // or it would have to be among the groups' keys, or the outputs of a DISTINCT
+		check = "ANY_VALUE(" + check + ")"
+	}
+	key.check = l.after(term[1]-1, fill(", "+check, text))
+	return key
+}
+
+// isSettled reports whether a key is a column of a table whose primary key is among some other terms.
+func (l lengths) isSettled(key [2]int, others [][2]int) bool {
+	tables, isSure := l.tablesOf(key[1] - 1)
+	if !isSure || key[1]-key[0] != 3 || len(tables[0].Key) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(tables[0].Key, func(name string) bool {
+		return !slices.ContainsFunc(others, func(term [2]int) bool {
+			return l.undirected(term)[1]-term[0] == 3 && l.at(term[0]).Text == l.at(key[0]).Text && l.is(term[0]+1, ".") &&
+				strings.EqualFold(l.at(term[0]+2).Unquoted(), name)
+		})
+	})
+}
+
+// withChecks adds the keys' checks to a statement.
+func (s *sketch) withChecks(keys []longKey) *sketch {
+	var edits []edit
+	for _, key := range keys {
+		if key.isChecked() {
+			edits = append(edits, key.check)
+		}
+	}
+	return s.edited(edits)
+}
+
+func (k longKey) isChecked() bool { return !k.check.with.IsEmpty() }
+
+// buffered has the server finish a query before it gives a row, if a subquery's check could fail later than that.
+func (s *sketch) buffered() *sketch {
+	main := len(s.tokens) - len(mainClause(s.tokens))
+	for i, token := range s.tokens {
+		if token.Text != sortSetting || !s.is(main, "SELECT") || s.is(main-1, "(") {
+			continue
+		}
+		for open := s.enclosing(i); open >= 0; open = s.enclosing(open) {
+			if s.is(open+1, "SELECT", "WITH") && !s.is(open-1, "FROM", "JOIN", "AS") {
+				return s.edited([]edit{s.after(main, db.Raw(" SQL_BUFFER_RESULT "))})
+			}
+		}
+	}
+	return s
+}
+
+// uncheckable refuses the first of some keys that has no check, and for which roomForText is too little.
+func (s *sketch) uncheckable(keys []longKey, where string) *db.StatementError {
+	for _, key := range keys {
+		if !key.isChecked() && key.length > wideCharacters {
+			return s.partSort(key, where)
+		}
+	}
+	return nil
+}
+
+func (s *sketch) partSort(key longKey, where string) *db.StatementError {
+	return &db.StatementError{
+		Message: "the database could sort or group by only the start of " + s.span(s.undirected(key.term)).Text + where,
+		Offset:  s.at(key.term[0]).Offset, Hint: "say how much of the text counts, as in LEFT(body, 1000)",
+	}
+}
+
+// withRoom runs a statement, and does so again with more room for as long as its sorts lack some and it has given no row.
+func (c *connection) withRoom(ctx context.Context, r *request, run func(hasRoom bool) error) (err error) {
+	lacksRoom := func() bool {
+		return err != nil && !r.delivered && (numberOf(err) == outOfSortMemory || isRaised(serverError(err), errLongKey))
+	}
+	room := leastRoom
+	if err = run(false); errors.Is(err, errNeedsRoom) {
+		room = roomForText
+	} else if !lacksRoom() {
+		return err
+	}
+	defer func() {
+		if failure := c.exec(context.Background(), "SET "+usualRoom); failure != nil {
+			c.close()
+			err = cmp.Or(err, failure)
+		}
+	}()
+	for ; room <= mostRoom; room *= 4 {
+		const keysInBuffer = 32 // a merge takes 15 rows
+		r.affected = 0
+		err = c.exec(ctx, fmt.Sprintf("SET max_sort_length = %d, sort_buffer_size = %d", room, max(room*keysInBuffer, mostRoom)))
+		if err == nil {
+			err = run(true)
+		}
+		if !lacksRoom() {
+			break
+		}
+	}
+	return err
+}
