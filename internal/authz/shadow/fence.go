@@ -56,7 +56,9 @@ func fragility(table *db.Table, schema *db.Schema, dialect db.Dialect, seen map[
 	if table.Kind != db.View || seen[table] {
 		return ""
 	}
-	seen[table] = true
+	if seen[table] = true; table.MayLose {
+		return "a text in the view " + table.Name + " could grow too long on a hidden row"
+	}
 	syntax, tolerance := dialect.Syntax(), dialect.Tolerance()
 	s := newStream(lex.Tokens("SELECT 1 FROM ("+table.Query+"\n) AS merged", syntax), syntax, nil)
 	for i, exposure := range s.exposures(tolerance) {

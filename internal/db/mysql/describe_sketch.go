@@ -63,6 +63,10 @@ func (s *sketch) is(i int, words ...string) bool {
 	return slices.ContainsFunc(words, s.at(i).Is) && (s.at(i).Kind != lex.Word || !s.at(i-1).Is("."))
 }
 
+func (s *sketch) has(words ...string) bool {
+	return slices.ContainsFunc(s.tokens, func(t lex.Token) bool { return slices.ContainsFunc(words, t.Is) })
+}
+
 func isName(t lex.Token) bool { return t.Kind == lex.Word || t.Kind == lex.QuotedName }
 
 // limits are the settings that the engine's own SQL reads. Package lex takes the first @ of each for a token.

@@ -50,7 +50,7 @@ func newLengths(s *sketch, schema *db.Schema) lengths {
 		sketch: s, tables: originsOf(s.tokens, schema).tables,
 		named: map[string][]output{}, places: map[string][]int{}, known: map[knownLength]int{},
 	}
-	isCompound := slices.ContainsFunc(s.tokens, func(t lex.Token) bool { return slices.ContainsFunc(setOperators, t.Is) })
+	isCompound := s.has(setOperators...)
 	for i := range s.tokens {
 		outputs := s.outputs(i)
 		for place, o := range outputs {

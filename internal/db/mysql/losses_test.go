@@ -39,16 +39,16 @@ func TestAViewLosesNoValueSilentlyAndTellsOfNoHiddenOne(t *testing.T) {
 		for _, c := range []struct {
 			view, output string
 			isRefused    bool
-		}{{"sizes", "every", true}, {"grown", "every", true}, {"lists", "GROUP_CONCAT(team)", true}, {"plain", "every", false}} {
+		}{{"sizes", "every", true}, {"grown", "every", false}, {"lists", "GROUP_CONCAT(team)", true}, {"plain", "every", false}} {
 			findings := apptest.Lint(t, d, view(c.view).With(report("SELECT "+c.output+" AS n FROM "+c.view)))
 			expect.Equal(t, fmt.Sprint(c.view, strings.Contains(findings, "on a hidden row")), fmt.Sprint(c.view, c.isRefused))
 		}
-		d.Script("UPDATE notes SET n = 2000000000")
-		open := apptest.Serve(t, d, apptest.Files{
-			"models/grown.yml": "{table: grown, key: team, permissions: {list: IsAny, read: IsAny}, " +
-				"mcp: {toolPrefix: grown, methods: [list]}}",
-		})
-		open.User("ada").Refused(fault.TooLarge, "grown_list", "{}")
+		d.Script("UPDATE notes SET n = 2000000000 WHERE team = 2")
+		s = apptest.Serve(t, d, view("grown").With(tools("", map[string]string{"tested": "SELECT team FROM grown WHERE every > ''"})))
+		for name, arguments := range map[string]string{"tested": "{}", "grown_list": `{"filter":{"every":{"$gte":"a"}}}`} {
+			expect.Contains(t, name+s.User("ada").Call(name, arguments), `"team":1`)
+			s.User("ben").Refused(fault.TooLarge, name, arguments)
+		}
 	})
 }
 

@@ -97,7 +97,7 @@ func (s *sketch) edited(edits []edit) *sketch {
 	for i := range s.tokens {
 		for _, o := range s.outputs(i) {
 			from, to := s.at(o.expression[0]).Offset, s.endOf(o.expression[1]-1)
-			if !o.hasAlias && slices.ContainsFunc(edits, func(e edit) bool { return from < e.from && e.to <= to }) {
+			if !o.hasAlias && slices.ContainsFunc(edits, func(e edit) bool { return from <= e.from && e.to <= to }) {
 				aliases = append(aliases, edit{to, to, db.Format(" AS ?", db.Ident(s.nameOf(o)))})
 			}
 		}

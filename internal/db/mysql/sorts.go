@@ -15,7 +15,7 @@ import (
 
 // The server sorts, groups and partitions by max_sort_length bytes of a key, and does not warn of the rest. A high setting makes every
 // sort by a text slow. So a key that can be longer is made to fail when one is, and the statement then runs again with more room.
-// DISTINCT, UNION and the ORDER BY of a GROUP_CONCAT look at the whole text.
+// UNION, the ORDER BY of a GROUP_CONCAT and most uses of DISTINCT look at the whole text.
 
 const (
 	// usualRoom has a sortedPiece, and so sortedCharacters.
@@ -33,8 +33,9 @@ var errNeedsRoom = errors.New("the statement needs roomForText")
 
 // longKey is a key of a sort, a group or a window that may be longer than sortedCharacters.
 type longKey struct {
-	term   [2]int
-	length int
+	term    [2]int
+	length  int
+	isGroup bool
 	// check fails if it is too long. It is the zero value if there can be none.
 	check edit
 }
@@ -44,7 +45,10 @@ var wordsAfterKeys = append(strings.Fields("ORDER HAVING WINDOW WITH LIMIT OFFSE
 func (d dialect) longKeys(s *sketch, schema *db.Schema) (keys []longKey) {
 	var l, levelled lengths
 	for by := range s.tokens {
-		if !s.is(by, "BY") || !s.is(by-1, "ORDER", "GROUP", "PARTITION") || s.is(by-2, "FOR") || s.is(s.enclosing(by)-1, listers...) {
+		// MySQL sorts to find the distinct rows among groups, or after a window.
+		isDistinct := !d.mariaDB && s.is(by, "SELECT") && s.is(by+1, "DISTINCT") && s.has("GROUP", "OVER")
+		if !isDistinct && (!s.is(by, "BY") || !s.is(by-1, "ORDER", "GROUP", "PARTITION") || s.is(by-2, "FOR") ||
+			s.is(s.enclosing(by)-1, listers...)) {
 			continue
 		}
 		if l.sketch == nil {
@@ -54,6 +58,10 @@ func (d dialect) longKeys(s *sketch, schema *db.Schema) (keys []longKey) {
 				levelled = newLengths(s, schema)
 				levelled.onlyLevelled = true
 			}
+		}
+		if isDistinct {
+			keys = append(keys, l.distinctKeys(by)...)
+			continue
 		}
 		terms := s.listFrom(by+1, wordsAfterKeys...)
 		for i, term := range terms {
@@ -71,6 +79,24 @@ func (d dialect) longKeys(s *sketch, schema *db.Schema) (keys []longKey) {
 			if key.length > sortedCharacters && !l.isSettled(s.undirected(term), others) {
 				keys = append(keys, key)
 			}
+		}
+	}
+	return keys
+}
+
+// distinctKeys gives the long outputs of the SELECT DISTINCT at an index, if it has groups or a window.
+func (l lengths) distinctKeys(owner int) (keys []longKey) {
+	isSorted := false
+	for i := owner; i < len(l.tokens); i++ {
+		isSorted = isSorted || l.is(i, "GROUP", "OVER") && l.selectOf(i) == owner
+	}
+	for _, o := range l.outputs(owner) {
+		key := longKey{term: o.expression, length: l.ofOutput(o)}
+		if !l.is(o.last, "*") {
+			key.check = l.instead(o.expression, fill("ANY_VALUE("+unless(isTooLong, errLongKey, "$1")+")", l.span(o.expression)))
+		}
+		if isSorted && key.length > sortedCharacters {
+			keys = append(keys, key)
 		}
 	}
 	return keys
@@ -96,7 +122,7 @@ func (s *sketch) undirected(term [2]int) [2]int {
 // keyOf reads a term of the list that follows the BY at an index.
 func (d dialect) keyOf(l lengths, by int, term [2]int) longKey {
 	open, owner, written := l.enclosing(by), l.selectOf(by), l.undirected(term)
-	key, text := longKey{term: term, length: l.of(written)}, l.span(written)
+	key, text := longKey{term: term, length: l.of(written), isGroup: l.is(by-1, "GROUP")}, l.span(written)
 	if l.is(open+1, wordsOfWindow...) || l.is(open-1, "OVER", "AS") && l.is(open+2, "ORDER") { // a RANGE allows no further key
 		key.check = l.instead(written, fill(unless(isTooLong, errLongKey, "$1"), text))
 		return key

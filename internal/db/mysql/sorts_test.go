@@ -25,7 +25,8 @@ func TestYourOwnSQLSortsAndGroupsByWholeTexts(t *testing.T) {
 			INSERT INTO notes VALUES (6, 2, 'f', REPEAT('y', 2100000)), (7, 2, 'g', 'z');
 			CREATE VIEW ranked AS SELECT id, row_number() OVER (ORDER BY body, id) AS n FROM log;
 			CREATE VIEW unbounded AS SELECT id, row_number() OVER (ORDER BY body, id) AS n FROM notes;
-			CREATE VIEW settled AS SELECT n.id, count(*) AS c FROM notes n GROUP BY n.id, n.body`)
+			CREATE VIEW counted AS SELECT count(*) AS c FROM notes GROUP BY body;
+			CREATE VIEW settled AS SELECT n.id, count(DISTINCT team) AS c FROM notes n GROUP BY n.id, n.body`)
 		const sorted = "42513"
 		cases := [][2]string{
 			{"SELECT id FROM notes ORDER BY body, id", sorted},
@@ -43,6 +44,8 @@ func TestYourOwnSQLSortsAndGroupsByWholeTexts(t *testing.T) {
 			{"SELECT (SELECT b.id FROM notes b WHERE b.id < a.id ORDER BY body, b.id LIMIT 1) AS id FROM notes a ORDER BY a.id", "1224"},
 			{"SELECT count(*) AS id FROM (SELECT count(*) AS n FROM log GROUP BY body WITH ROLLUP) x", "5"},
 			{"SELECT id FROM ranked ORDER BY n", sorted},
+			{"SELECT count(*) AS id FROM (SELECT DISTINCT max(body), count(*) FROM notes GROUP BY id) x", "4"},
+			{"SELECT count(body) AS id FROM (SELECT DISTINCT n.body, count(*) OVER () AS c FROM notes n) x", "4"},
 		}
 		statements := map[string]string{"purge": "DELETE FROM log ORDER BY body LIMIT 1"}
 		for i, c := range cases {
@@ -58,6 +61,7 @@ func TestYourOwnSQLSortsAndGroupsByWholeTexts(t *testing.T) {
 		for i, c := range cases {
 			expect.Equal(t, c[0]+idsOf(ada.Call(fmt.Sprint("case", i), "{}")), c[0]+c[1])
 		}
+		expect.Equal(t, d.Text("SELECT count(*) FROM counted"), "6")
 		expect.Equal(t, idsOf(ada.Call("ranked_list", `{"sort":"n"}`)), sorted)
 		expect.Contains(t, s.User("ben").Refused(fault.TooLarge, "case0", "{}"), "more than 2000000 characters")
 		ada.Call("purge", "{}")
@@ -67,6 +71,7 @@ func TestYourOwnSQLSortsAndGroupsByWholeTexts(t *testing.T) {
 			"SELECT * FROM notes ORDER BY title, 1":                                 "unchecked",
 			"SELECT body FROM notes ORDER BY LENGTH(body), body IS NULL, id":        "unchecked",
 			"SELECT LEFT(body, 9) AS body FROM notes ORDER BY body":                 "unchecked",
+			"SELECT * FROM counted":                                                 "unchecked",
 			"SELECT * FROM settled":                                                 "unchecked",
 			"SELECT * FROM notes ORDER BY body":                                     "checked",
 			"SELECT * FROM notes ORDER BY 4":                                        "refused",

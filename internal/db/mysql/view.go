@@ -35,6 +35,9 @@ func (r schemaReader) readViews(schema *db.Schema) {
 func (d dialect) findRisks(view *db.Table, schema *db.Schema) {
 	s := newSketch(db.Raw(view.Query))
 	keys := d.longKeys(s, schema)
+	if !s.has("DISTINCT", "ROLLUP", "SQL_BIG_RESULT") && !s.has(listers...) { // the server then finds groups without a sort
+		keys = slices.DeleteFunc(keys, func(key longKey) bool { return key.isGroup })
+	}
 	for i := range keys {
 		keys[i].check = edit{}
 	}
@@ -61,6 +64,11 @@ func (d dialect) findRisks(view *db.Table, schema *db.Schema) {
 	}
 	words, named := wordsBehind(&sketch{}, withSources(nil, view.TableName, schema), schema)
 	view.MayLose = mayLose(words, named, schema, lists) || d.mariaDB && d.mayMissMatch(words)
+	// A plain view is merged into the statement, so its select list is computed late.
+	from, rest := max(s.find(0, "FROM"), 0), sketch{tokens: words[min(1, len(words)):]}
+	if view.LosesEarly = view.MayLose; view.MayLose && !rest.has("SELECT", "GROUP", "DISTINCT", "HAVING", "LIMIT", "OVER") {
+		view.LosesEarly = mayLose(words[from:], named, schema, nil) || d.mariaDB && d.mayMissMatch(words[from:])
+	}
 }
 
 // unqualified takes the database's name off its tables and columns in a view's query, which leaves the SQL as people write it.

@@ -121,8 +121,7 @@ func (d dialect) misjudgment(s *sketch, tables []db.TableName, schema *db.Schema
 			Message: "the database can give up on a regular expression, and take that for no match",
 			Hint:    "use LIKE, or REGEXP with a constant pattern that has none of * + ? { |",
 		}
-	case slices.ContainsFunc(words[1:], func(t lex.Token) bool { return slices.ContainsFunc(nullTests, t.Is) }) &&
-		mayLose(words, named, schema, nil):
+	case (&sketch{tokens: words[1:]}).has(nullTests...) && mayLose(words, named, schema, nil):
 		return &db.StatementError{
 			Message: "a text can grow longer than the database allows, which then silently cuts it or makes it null",
 			Hint:    "compare the stored values, or limit their length, as in LEFT(body, 1000)",

@@ -58,7 +58,7 @@ func (c *compiler) checkScans() {
 	}
 	sources := c.reach.Sources(c.table, func(*db.Table) bool { return false })
 	hidesRows = hidesRows || slices.ContainsFunc(sources, func(source shadow.Source) bool { return len(source.OtherUses) > 0 })
-	if hidesRows && c.table.MayLose {
+	if hidesRows && c.table.LosesEarly {
 		if found := c.needsWaiver(c.table.TableName, c.decl.tablePos(), codeFallibleRule,
 			"the view %s can build too long a text, or give up on a pattern, on a hidden row, and so tell of it",
 			c.table.Name); found != nil {
