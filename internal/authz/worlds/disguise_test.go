@@ -10,11 +10,27 @@ import (
 func (d dice) disguise(v viewer) *world {
 	view := v.view()
 	for range 150 {
-		if other := (viewer{d.change(v.world), v.person}); other.isSound() && other.view() == view {
-			v = other
+		v.adopt(d.change(v.world), view)
+	}
+	return v.world
+}
+
+// bare gives the world without each row whose loss the person cannot tell.
+func (v viewer) bare() *world {
+	view := v.view()
+	for _, t := range slices.Backward(v.tables()) {
+		for _, r := range slices.Backward(v.rows[t]) {
+			v.adopt(v.with(t, r["seq"], nil), view)
 		}
 	}
 	return v.world
+}
+
+// adopt moves the person to another world, if that is sound and they have this view of it.
+func (v *viewer) adopt(w *world, view string) {
+	if other := (viewer{w, v.person}); other.isSound() && other.view() == view {
+		*v = other
+	}
 }
 
 // view is all that a person may know of a world's rows, as one text.

@@ -82,7 +82,8 @@ func TestAgentSQLIsAnsweredOverWhatTheCallerSees(t *testing.T) {
 				}
 				// InnoDB orders a join by a running estimate of its tables' sizes, which nothing resets.
 				before[q.text], byPlan[q.text] = got, w.isMySQL && !q.isSorted && strings.Contains(q.text, " JOIN ")
-				counts[database.Server][judgeQuery(t, oracle, w.engine, q, writer.isRisky, got)]++
+				mayFail := writer.isRisky || got.code != "" && writer.mayTrapAConstant(q.text) && v.queryAlone(database, client, q.text) == got
+				counts[database.Server][judgeQuery(t, oracle, w.engine, q, mayFail, got)]++
 			}
 			count(database.Server, tally{queries: len(before)})
 			other := d.disguise(v)
@@ -148,6 +149,13 @@ func (v viewer) query(client apptest.Client, text string) answer {
 	return callTool(client, "query", row{"sql": text})
 }
 
+// queryAlone asks on a database that has no hidden rows, apart from those that a visible row or its rule needs.
+func (v viewer) queryAlone(database *dbtest.Database, client apptest.Client, text string) answer {
+	reload(database, v.bare())
+	defer reload(database, v.world)
+	return v.query(client, text)
+}
+
 var declaredSQLTypes = map[string]sqlType{
 	"INTEGER": "int", "TEXT": "text", "citext": "text", "VARCHAR": "text", "BOOLEAN": "bool", "NUMERIC": "numeric", "DOUBLE": "float8",
 	"TIMESTAMP": "timestamp", "JSON": "jsonb",
@@ -204,7 +212,7 @@ func (v viewer) copyScript(tables []sqlRelation) string {
 }
 
 // judgeQuery fails the test on a wrong answer, and on a failure of a query that cannot fail on what the caller sees.
-func judgeQuery(t *testing.T, oracle *dbtest.Database, e engine, q sqlRelation, isRisky bool, got answer) outcome {
+func judgeQuery(t *testing.T, oracle *dbtest.Database, e engine, q sqlRelation, mayFail bool, got answer) outcome {
 	rows, err := db.All(t.Context(), oracle.Engine, db.Raw(q.text))
 	switch {
 	case got.code != "" && got.code != fault.InvalidArguments && got.code != fault.TooLarge:
@@ -223,7 +231,7 @@ func judgeQuery(t *testing.T, oracle *dbtest.Database, e engine, q sqlRelation, 
 		strings.Contains(got.text, "database cannot run"):
 		t.Logf("refused: %s\n%s", q.text, got.text)
 		return refusal
-	case got.code != "" && isRisky:
+	case got.code != "" && mayFail:
 		return onlyWeFail
 	case got.code != "":
 		t.Errorf("%s\nfails with %s", q.text, got.text)

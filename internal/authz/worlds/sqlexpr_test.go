@@ -152,6 +152,9 @@ type sqlWriter struct {
 	isModest bool
 	// subqueries is how many more may be written.
 	subqueries, aliases int
+	// columns are all that the query has in scope, and trapped the stored ones on which it has a trap.
+	columns []sqlColumn
+	trapped []string
 }
 
 func (w *sqlWriter) oneOf(templates string) string {
@@ -254,7 +257,16 @@ func (w *sqlWriter) leaf(of sqlType, s sqlScope) string {
 }
 
 func (w *sqlWriter) trap(c sqlColumn) string {
+	w.trapped = append(w.trapped, c.origin)
 	return strings.ReplaceAll(w.oneOf(sqlTraps[c.origin]), "$", c.text)
+}
+
+// mayTrapAConstant reports whether the query sets a column that has a trap equal to something. An engine may then put a constant in the
+// column's place, so that the trap fails though no row holds that value.
+func (w *sqlWriter) mayTrapAConstant(text string) bool {
+	return slices.ContainsFunc(w.columns, func(c sqlColumn) bool {
+		return slices.Contains(w.trapped, c.origin) && (strings.Contains(text, c.text+" = ") || strings.Contains(text, " = "+c.text))
+	})
 }
 
 func columnsOfType(columns []sqlColumn, of sqlType) []sqlColumn {

@@ -116,7 +116,7 @@ func (w *sqlWriter) recursion(name string, start sqlRelation, s sqlScope) sqlRel
 func (w *sqlWriter) aliased(r sqlRelation) (string, sqlScope) {
 	alias := w.alias()
 	s := sqlScope{columns: each(r.columns, func(c sqlColumn) sqlColumn { return sqlColumn{alias + "." + c.text, c.of, c.origin} })}
-	if r.key != "" {
+	if w.columns = append(w.columns, s.columns...); r.key != "" {
 		s.identity = alias + "." + r.key
 	}
 	if strings.HasSuffix(r.text, ")") || strings.HasSuffix(r.text, "ORDINALITY") {
