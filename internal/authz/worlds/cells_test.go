@@ -11,7 +11,7 @@ import (
 )
 
 // row is a row, or any JSON object. A cell holds what a stored value means, however it is spelt:
-// nil, an int, a float64, a string, a bool, an instant, cents, junk, a row or a []row.
+// nil, an int, a float64, a string, a bool, an instant, cents, junk, a stray, a row or a []row.
 type row = map[string]any
 
 // instant is a time in UTC, as results spell it.
@@ -29,12 +29,27 @@ func (c cents) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 // junk is text that SQLite holds in a boolean column, and that is neither true nor false.
 type junk string
 
-// known is a cell as comparisons, sorts and groups see it: junk counts as null.
+// stray is text that SQLite holds in a column of numbers.
+type stray string
+
+// known is a cell as comparisons, groups and totals see it: junk and strays count as null.
 func known(cell any) any {
-	if _, isJunk := cell.(junk); isJunk {
+	switch cell.(type) {
+	case junk, stray:
 		return nil
+	default:
+		return cell
 	}
-	return cell
+}
+
+// listOrder compares two cells as a list sorts them: a stray comes between the numbers and the nulls.
+func listOrder(a, b any) int {
+	return cmp.Or(order(known(a), known(b)), cmp.Compare(truthOf(isStray(b)), truthOf(isStray(a))))
+}
+
+func isStray(cell any) bool {
+	_, is := cell.(stray)
+	return is
 }
 
 // inMillis is the spelling of a time as a number.
@@ -56,7 +71,7 @@ func spellings(cell any) []string {
 			at.In(time.FixedZone("", 2*60*60)).Format(time.RFC3339), fmt.Sprint(at.UnixMilli()), at.Format("2006-01-02 15:04:05.000000"),
 		}
 	case cents:
-		return []string{cell.String(), strconv.FormatFloat(float64(cell)/100, 'f', -1, 64)}
+		return []string{cell.String(), strconv.FormatFloat(float64(cell)/100, 'f', -1, 64), cell.String() + "0"}
 	case row:
 		return []string{encode(cell)}
 	default:

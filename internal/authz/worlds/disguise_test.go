@@ -15,6 +15,23 @@ func (d dice) disguise(v viewer) *world {
 	return v.world
 }
 
+// shuffled gives a world with the same rows, in which the cells that the person does not see plainly have other values. So it has the
+// same plans, but another order in each index on such a cell.
+func (d dice) shuffled(v viewer) *world {
+	view := v.view()
+	for _, t := range v.tables() {
+		for _, r := range where(v.rows[t], func(r row) bool { return v.sees(t, r) }) {
+			fresh := d.row(v.world, t, r["seq"].(int))
+			for _, column := range where(t.columnNames(), func(column string) bool { return !v.isPlain(t, r, column) }) {
+				altered := maps.Clone(withSeq(v.rows[t], r["seq"]))
+				altered[column] = fresh[column]
+				v.adopt(v.with(t, r["seq"], altered), view)
+			}
+		}
+	}
+	return v.world
+}
+
 // bare gives the world without each row whose loss the person cannot tell.
 func (v viewer) bare() *world {
 	view := v.view()
@@ -50,6 +67,8 @@ func (d dice) change(w *world) *world {
 		fresh["level"], fresh["cost"], fresh["code"], fresh["mass"] = 0, 0, "{", "1e400"
 		if w.isMySQL {
 			fresh["mass"] = "1e25"
+		} else if t.has("mood") {
+			fresh["mood"] = "sad"
 		}
 	}
 	if sameID(fresh["id"], fresh["lead_id"]) { // SQLite refuses a row that refers to itself in another letter case

@@ -82,7 +82,10 @@ func (d dice) hazards(w *world) (hazards []hazard) {
 		}
 	}
 	if w.tasks.storage == inherited {
-		add("mcp/own", "GUARD-1005", "", func() { w.statements = where(w.statements, func(s statement) bool { return s.name != "own" }) })
+		add("mcp/own", "GUARD-1005", "", func() { w.drop("own") })
+	}
+	for _, c := range w.casts {
+		add(`\S+`, "GUARD-1004", "a cast may call "+c.function+" ", func() { c.mend(w) })
 	}
 	if m := w.mirror; m != nil { // a view also has no references for a copied rule to follow
 		add("models/mirror", "MODEL-1013|MODEL-1017|MODEL-1031|MODEL-1032|RULE-1005", "", func() {
@@ -91,4 +94,8 @@ func (d dice) hazards(w *world) (hazards []hazard) {
 		add("models/"+m.of.name, "MODEL-1013|MODEL-1017", ".* "+m.name+" ", func() { m.unmodelled = true })
 	}
 	return hazards
+}
+
+func (w *world) drop(name string) {
+	w.statements = where(w.statements, func(s statement) bool { return s.name != name })
 }

@@ -11,10 +11,17 @@ import (
 func TestWhatIsHiddenChangesNoAnswer(t *testing.T) {
 	eachWorld(t, func(t *testing.T, database *dbtest.Database, d dice) {
 		w := d.world(engineOf(database))
-		w.statements = slices.Concat(w.reports(), w.fragile())
+		tied := d.tied(w)
+		w.statements = slices.Concat(w.reports(), w.fragile(), tied)
 		server := serve(t, database, d.install(t, database, w))
+		if !w.isSQLite { // the others plan by the sizes of tables, which a disguise changes
+			for _, s := range tied {
+				w.drop(s.name)
+			}
+		}
 		for range 3 {
 			v := viewer{w, d.person(w)}
+			d.compareTies(t, database, server, v, tied)
 			other := d.disguise(v)
 			questions := slices.Concat(d.modelQuestions(w), each(w.statements, statement.question), tiedListings(w))
 			writes := d.writesAlike(v, other)
@@ -30,6 +37,26 @@ func TestWhatIsHiddenChangesNoAnswer(t *testing.T) {
 			}
 		}
 	})
+}
+
+// compareTies requires that what a statement leaves open follows no hidden cell of the visible rows.
+func (d dice) compareTies(t *testing.T, database *dbtest.Database, server *apptest.Server, v viewer, tied []statement) {
+	other := d.shuffled(v)
+	if other == v.world {
+		return
+	}
+	answersIn := func(w *world) []answer {
+		reload(database, w)
+		return answers(server, v.person, each(tied, statement.question), nil)
+	}
+	before, after := answersIn(v.world), answersIn(other)
+	for i, s := range tied {
+		// InnoDB's estimates drift, and a plan with them. A leak shows every time.
+		if after[i] != before[i] && answersIn(v.world)[i] == before[i] && answersIn(other)[i] == after[i] {
+			t.Fatalf("%+v calls %s%s\nwant from %s\ngot from %s",
+				v.person, s.sql, contrast(after[i].text, before[i].text), v.script(), other.script())
+		}
+	}
 }
 
 func answers(server *apptest.Server, who person, questions []question, writes []write) []answer {

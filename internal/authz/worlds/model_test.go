@@ -103,7 +103,7 @@ func (t *table) hasOrderlyKey() bool { return !t.twins && t.key != maskedKey }
 
 // files is the app: the models, a command for each write, and a tool and a route for each statement.
 func (w *world) files() apptest.Files {
-	files := apptest.Files{"tranquil.yml": apptest.Settings + "policies: {anyone: IsAuthenticated}\n"}
+	files := apptest.Files{"tranquil.yml": apptest.Settings + "policies: {anyone: IsAuthenticated}\n" + w.trustedFunctions()}
 	if w.hasPolicies() {
 		files["tranquil.yml"] += rowSecurity
 	}

@@ -137,7 +137,7 @@ func (d dice) walking(t *table) question {
 			if descending {
 				a, b = b, a
 			}
-			return order(known(sort.valueIn(v, a)), known(sort.valueIn(v, b)))
+			return listOrder(sort.valueIn(v, a), sort.valueIn(v, b))
 		})
 		return row{"data": only(rows, "seq")}
 	}

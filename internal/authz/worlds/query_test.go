@@ -41,6 +41,7 @@ const (
 // copy of just what the evaluator shows the caller. Then it changes what is hidden, and requires the same bytes.
 func TestAgentSQLIsAnsweredOverWhatTheCallerSees(t *testing.T) {
 	oracle := dbtest.New(t, "postgres")
+	hasOldOracle := !isPostgres18(oracle)
 	counts := map[string]map[outcome]int{}
 	t.Cleanup(func() {
 		for server, seen := range counts {
@@ -72,7 +73,7 @@ func TestAgentSQLIsAnsweredOverWhatTheCallerSees(t *testing.T) {
 			reload(database, w)
 			before, byPlan := map[string]answer{}, map[string]bool{}
 			for len(before) < *queryCount {
-				writer := &sqlWriter{dice: d, tables: tables, isRisky: d.oneIn(4), subqueries: d.IntN(4)}
+				writer := &sqlWriter{dice: d, tables: tables, isRisky: d.oneIn(4), subqueries: d.IntN(4), hasOldOracle: hasOldOracle}
 				writer.isModest = w.isMySQL && !d.oneIn(4)
 				q := writer.query(writer.someTypes(), sqlScope{}, false)
 				got := v.query(client, q.text)
@@ -158,7 +159,7 @@ func (v viewer) queryAlone(database *dbtest.Database, client apptest.Client, tex
 
 var declaredSQLTypes = map[string]sqlType{
 	"INTEGER": "int", "TEXT": "text", "citext": "text", "VARCHAR": "text", "BOOLEAN": "bool", "NUMERIC": "numeric", "DOUBLE": "float8",
-	"TIMESTAMP": "timestamp", "JSON": "jsonb",
+	"TIMESTAMP": "timestamp", "JSON": "jsonb", "DECIMAL": "numeric",
 }
 
 // queryable gives the tables and columns that the schema tool offers. It may leave out only what the evaluator shows nothing of.
@@ -177,7 +178,7 @@ func (v viewer) queryable(t *testing.T, client apptest.Client) (tables []sqlRela
 			columns = append(columns, column{name: name, declared: v.keyType(target)})
 		}
 		relation := sqlRelation{text: table.name, key: "seq"}
-		for _, c := range columns {
+		for _, c := range where(columns, func(c column) bool { return c.name != "mood" }) { // the copy has no such type
 			if strings.Contains(line, "("+c.name+" ") || strings.Contains(line, ", "+c.name+" ") {
 				declared, _, _ := strings.Cut(strings.Replace(c.declared, "(", " ", 1), " ")
 				relation.columns = append(relation.columns, sqlColumn{c.name, declaredSQLTypes[declared], c.name})
@@ -223,7 +224,7 @@ func judgeQuery(t *testing.T, oracle *dbtest.Database, e engine, q sqlRelation, 
 	case err != nil:
 		t.Logf("only PostgreSQL fails: %s\n%v", q.text, err)
 		return onlyOracleFail
-	case strings.Contains(got.text, `holds the value \"maybe\"`):
+	case e.isSQLite && strings.Contains(got.text, "holds the value"):
 		return metJunk
 	case got.code == fault.TooLarge || strings.HasSuffix(got.text, `"truncated":true}`):
 		return pastLimit

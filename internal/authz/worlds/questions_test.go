@@ -101,7 +101,7 @@ func listing(t *table, f filter, sort string, limit, page int, populate bool) qu
 			if descending {
 				a, b = b, a
 			}
-			return order(known(a[column]), known(b[column]))
+			return listOrder(a[column], b[column])
 		})
 		data := each(rows[min((page-1)*limit, len(rows)):min(page*limit, len(rows))], func(r row) row {
 			if arguments["populate"] == nil {

@@ -15,8 +15,12 @@ func (w *world) schema() string {
 		script = append(script, "CREATE TABLE _prisma_migrations (at DATETIME NOT NULL)",
 			"INSERT INTO _prisma_migrations VALUES (1780315200123)")
 	}
+	script = append(script, each(w.casts, func(c cast) string { return c.script })...)
 	for _, t := range w.tables() {
 		script = append(script, w.createTable(t)...)
+		for i, index := range t.indexes {
+			script = append(script, fmt.Sprintf("CREATE INDEX %[1]s_%d ON %[1]s %[3]s", t.name, i, index))
+		}
 	}
 	script = append(script, "CREATE INDEX projects_parent ON projects (parent_id)", "CREATE INDEX tasks_level ON tasks (level)")
 	for _, t := range w.tables() {

@@ -150,6 +150,8 @@ type sqlWriter struct {
 	isRisky bool
 	// isModest leaves out most of what MySQL cannot compute.
 	isModest bool
+	// hasOldOracle says that the answer is compared with that of a PostgreSQL before 18.
+	hasOldOracle bool
 	// subqueries is how many more may be written.
 	subqueries, aliases int
 	// columns are all that the query has in scope, and trapped the stored ones on which it has a trap.

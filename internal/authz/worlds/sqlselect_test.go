@@ -249,6 +249,7 @@ func (w *sqlWriter) selectFrom(types []sqlType, outer sqlScope, isCompared bool)
 func (w *sqlWriter) grouping(rows sqlScope) (clauses string, s sqlScope) {
 	s = sqlScope{outer: rows.outer, ungrouped: &rows}
 	var keys []sqlColumn
+	hasSets := w.oneIn(4)
 	for range w.IntN(3) {
 		key := pick(w.dice, rows.columns...)
 		plain := key.text
@@ -256,6 +257,11 @@ func (w *sqlWriter) grouping(rows sqlScope) (clauses string, s sqlScope) {
 			key = sqlColumn{text: "(" + plain + " " + w.fill("<=> <T>", key.of, sqlScope{}, 0) + ")", of: "bool"}
 		} else if sqlTraps[key.origin] != "" && w.oneIn(2) {
 			key = sqlColumn{text: "(" + plain + "::int % 3)", of: "int"}
+		}
+		// Such an oracle takes an equality in WHERE or ON to hold where a set leaves the key null too, and then skips a sort or a
+		// DISTINCT. No setting stops that, but it knows no equality of an expression.
+		if hasSets && w.hasOldOracle {
+			key.text = fmt.Sprintf("coalesce(%[1]s, %[1]s)", key.text)
 		}
 		if keys = append(keys, key); key.text == plain { // a subquery may use only a key that is a column
 			s.columns = append(s.columns, key)
@@ -266,7 +272,7 @@ func (w *sqlWriter) grouping(rows sqlScope) (clauses string, s sqlScope) {
 	switch list := textsOf(keys); {
 	case len(keys) == 0:
 		clauses = " GROUP BY ()"
-	case w.oneIn(4):
+	case hasSets:
 		clauses = " GROUP BY " + pick(w.dice, "ROLLUP ("+list+")", "CUBE ("+list+")", "GROUPING SETS (("+list+"), ("+keys[0].text+"), ())")
 		s.keys = append(s.keys, sqlColumn{text: "GROUPING(" + list + ")", of: "int"})
 	default:

@@ -185,8 +185,5 @@ func (w *world) fragile() []statement {
 	for i, clause := range clauses {
 		statements[i] = statement{name: fmt.Sprint("fragile", i), sql: "SELECT seq FROM tasks " + clause + " ORDER BY seq"}
 	}
-	if w.isSQLite { // where rows that are not sorted come in an order that a test can repeat
-		statements = append(statements, statement{name: "unsorted", sql: "SELECT seq FROM tasks"})
-	}
-	return statements
+	return append(statements, each(w.casts, cast.statement)...)
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/tranquil/tranquil/internal/db/dbtest"
 	"github.com/tranquil/tranquil/internal/expect"
@@ -28,6 +27,9 @@ type world struct {
 	mirror          *mirror
 	tenancy         bool
 	owners, tenants identities
+	casts           []cast
+	// trusted names the functions for which the author has vouched.
+	trusted []string
 	// statements are served as tools and routes. A test sets them before it installs the world.
 	statements []statement
 	// reviews says that every write is an operation with a review.
@@ -40,13 +42,17 @@ type world struct {
 }
 
 // engine is what a world needs to know of its database.
-type engine struct{ isSQLite, isPostgres, isMySQL, hasVirtualColumns bool }
+type engine struct{ isSQLite, isPostgres, isMySQL, isMariaDB, hasVirtualColumns bool }
 
 func engineOf(database *dbtest.Database) engine {
 	if database.Name != "postgres" {
-		return engine{isSQLite: database.Is("sqlite"), isMySQL: database.Is("mysql"), hasVirtualColumns: true}
+		return engine{isSQLite: database.Is("sqlite"), isMySQL: database.Is("mysql"), isMariaDB: database.Is("mariadb"), hasVirtualColumns: true}
 	}
-	return engine{isPostgres: true, hasVirtualColumns: expect.Must(strconv.Atoi(database.Text("SHOW server_version_num"))) >= 180000}
+	return engine{isPostgres: true, hasVirtualColumns: isPostgres18(database)}
+}
+
+func isPostgres18(database *dbtest.Database) bool {
+	return expect.Must(strconv.Atoi(database.Text("SHOW server_version_num"))) >= 180000
 }
 
 func (e engine) caseBlindText() string {
@@ -71,6 +77,8 @@ type shape struct {
 	key     keyKind
 	storage storage
 	columns []column
+	// indexes holds definitions, from their list of columns on.
+	indexes []string
 	// twins says that two rows can have one key: in an inherited table, or as two spellings of a time.
 	twins bool
 	// spelling chooses among the spellings of a cell. If it is mixed, each row has another.
@@ -133,10 +141,14 @@ func (d dice) world(e engine) *world {
 	w.projects = &table{name: "projects", parent: w.teams}
 	w.tasks = &table{name: "tasks", parent: w.projects}
 	w.teams.child, w.projects.child = w.projects, w.tasks
+	if w.isPostgres && d.oneIn(2) {
+		w.casts = some(d, 3, casts...)
+	}
 	for _, t := range w.tables() {
 		t.shape = d.shape(w, t)
 		t.columns = d.columns(w, t)
 		t.model = d.model(t)
+		t.indexes = d.indexes(w, t)
 		for seq := 1; seq <= mostRows; seq++ {
 			if seq == 1 || !d.oneIn(4) {
 				w.rows[t] = append(w.rows[t], d.row(w, t, seq))
@@ -195,6 +207,10 @@ func (d dice) columns(w *world, t *table) []column {
 	if t.spelling == mixed {
 		neither = junk("maybe")
 	}
+	price := "NUMERIC(10,2)"
+	if w.isSQLite && d.oneIn(3) {
+		price = "DECIMAL TEXT(10,2)"
+	}
 	times := []any{
 		nil, instant("2001-02-03T04:05:06"), instant("2026-06-02T09:00:00"), noon,
 		instant("2026-06-02T23:30:00"), instant("2099-01-01T00:00:00"),
@@ -212,7 +228,7 @@ func (d dice) columns(w *world, t *table) []column {
 		{name: "shared", declared: "BOOLEAN", values: []any{nil, true, true, true, false, false, neither}},
 		{name: "gone", declared: "BOOLEAN", values: []any{nil, false, false, false, false, true, true, neither}},
 		{name: "cost", declared: "INTEGER", values: []any{nil, 1, 2, 40}},
-		{name: "price", declared: "NUMERIC(10,2)", values: []any{nil, cents(10), cents(20), cents(10000), cents(10010)}},
+		{name: "price", declared: price, values: []any{nil, cents(10), cents(20), cents(10000), cents(10010)}},
 		{name: "mass", declared: "NUMERIC", values: []any{nil, "2"}},
 		{name: "ratio", declared: "DOUBLE PRECISION", values: []any{0.5}},
 		{name: "due", declared: "TIMESTAMP", values: times},
@@ -223,6 +239,14 @@ func (d dice) columns(w *world, t *table) []column {
 			"al@example.com, bo@example.org", "al@example.com, cy@example.org",
 		}},
 		{name: "meta", declared: "JSON", values: []any{nil, nil, d.document(), d.document(), d.document(), d.document()}},
+	}
+	for i, c := range columns {
+		if t.spelling == mixed && slices.Contains([]string{"cost", "price", "ratio"}, c.name) && d.oneIn(2) {
+			columns[i].values = slices.Concat(c.values, c.values, []any{pick[stray](d, "", "n/a", "9 m")})
+		}
+	}
+	if t == w.tasks && w.hasCast(moodCast) {
+		columns = append(columns, column{name: "mood", declared: "mood", values: []any{nil, "glad"}})
 	}
 	if t != w.tasks {
 		first := w.tenants.stored[0]
@@ -240,17 +264,20 @@ func (d dice) document() row {
 
 // generatedColumns offers one that copies a column which may be hidden, and one that fails where level is 0.
 func (d dice) generatedColumns(w *world) []column {
-	loud := column{name: "loud", declared: "TEXT GENERATED ALWAYS AS (upper(code)) STORED", formula: func(r row) any { return r["code"] }}
 	if !w.hasVirtualColumns {
-		return []column{loud}
+		return []column{loudColumn("STORED")}
 	}
-	loud.declared = strings.Replace(loud.declared, "STORED", pick(d, "STORED", "VIRTUAL"), 1)
+	loud := loudColumn(pick(d, "STORED", "VIRTUAL"))
 	return []column{loud, {name: "per", declared: "INTEGER GENERATED ALWAYS AS (6 / level) VIRTUAL", formula: func(r row) any {
 		if level, _ := r["level"].(int); level != 0 {
 			return 6 / level
 		}
 		return nil
 	}}}
+}
+
+func loudColumn(kind string) column {
+	return column{name: "loud", declared: "TEXT GENERATED ALWAYS AS (upper(code)) " + kind, formula: func(r row) any { return r["code"] }}
 }
 
 func (d dice) row(w *world, t *table, seq int) row {
