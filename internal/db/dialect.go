@@ -146,6 +146,9 @@ type Tolerance struct {
 	// EagerKeys says that the planner may compute a sort key or a constant for a row that a condition with a subquery later
 	// filters out, and that only a fence stops it.
 	EagerKeys bool
+	// StaleEqualities says that the planner may take an equality in WHERE to hold in the rows where a grouping set leaves its column
+	// null, and so skip a sort or a DISTINCT. Only a fence keeps a rule's equalities from it.
+	StaleEqualities bool
 	// StrictWrites says that in a statement that writes or is recursive, any implicit conversion can fail.
 	StrictWrites bool
 	// EagerColumns says that a join may compute a virtual column for rows that a condition with a subquery later filters

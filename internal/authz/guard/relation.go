@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"slices"
+
 	"github.com/tranquil/tranquil/internal/authz/predicate"
 	"github.com/tranquil/tranquil/internal/authz/rule"
 	"github.com/tranquil/tranquil/internal/caller"
@@ -51,6 +53,13 @@ func (r Relation) Missing() string {
 		}
 	}
 	return ""
+}
+
+// TestsAny reports whether the rules that choose the rows read one of some columns.
+func (r Relation) TestsAny(columns []string) bool {
+	return slices.ContainsFunc(r.Model.clausesToFind(r.who, r.method), func(c clause) bool {
+		return slices.ContainsFunc(c.rule.Facts().Columns, func(name string) bool { return slices.Contains(columns, name) })
+	})
 }
 
 // Column finds a column that the caller may read. It is nil for a hidden one, as for an unknown one.

@@ -33,6 +33,7 @@ func (c *checker) findFence() {
 			sh.fallible = cmp.Or(sh.fallible, s.mayRead(sh.model.Fallible, c.syntax))
 		}
 		c.fence = cmp.Or(c.fence, unseenFailure(s.casts(c.schema)))
+		c.hasGroupingSets = c.hasGroupingSets || s.has("rollup", "cube", "sets")
 		c.escapes += s.escapeCharacters()
 		harmless := c.textMatches.harmlessWords(s, nil)
 		c.textMatches.isUsed = c.textMatches.isUsed || len(harmless) > 0

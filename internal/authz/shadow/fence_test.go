@@ -27,6 +27,8 @@ func TestOnlyWhatCanFailOnAHiddenRowIsFenced(t *testing.T) {
 
 			`sqlite: SELECT 1 FROM orders WHERE 1 / total > CAST(memo AS INTEGER) AND date(memo) > date('now')`: false,
 
+			`postgres: SELECT total FROM orders GROUP BY ROLLUP (total)`: false,
+
 			`SELECT 1 FROM orders WHERE abs(total) > 1`:                                                             true,
 			`SELECT 1 FROM orders o JOIN lines l ON abs(o.total) = l.id`:                                            true,
 			`SELECT 1 FROM (SELECT abs(total) AS a FROM orders) x WHERE a > 1`:                                      true,
@@ -87,6 +89,18 @@ func TestAFenceKeepsAHiddenRowFromFailingTheCall(t *testing.T) {
 		if _, err := db.All(t.Context(), s.Engine, guarded); err == nil && !s.Is("mariadb") {
 			s.tb.Error("the statement does not need its fence")
 		}
+	})
+}
+
+// Before 18, PostgreSQL takes the rule's owner = 'ann' to hold in the row of totals too. Its null shows as no text.
+func TestARuleDoesNotUpsetGroupingSets(t *testing.T) {
+	eachShop(t, func(s shop) {
+		s.answers(ann, map[string]string{
+			`postgres: SELECT owner, sum(total) FROM orders GROUP BY ROLLUP (owner) ORDER BY 1 DESC`:    ",30 ann,30",
+			`postgres: SELECT DISTINCT owner FROM orders GROUP BY CUBE (owner) ORDER BY 1`:              "ann ",
+			`postgres: SELECT b FROM orders AS o (a, b) GROUP BY GROUPING SETS (b, ()) ORDER BY 1 DESC`: " ann",
+			`mysql: SELECT DISTINCT owner FROM orders GROUP BY owner WITH ROLLUP`:                       "ann ",
+		})
 	})
 }
 

@@ -169,8 +169,7 @@ func (h *hazards) conditions(s stream, args []db.Arg) []operands {
 
 // columnsAt lists the columns that the word at i may stand for.
 func (h *hazards) columnsAt(s stream, i int) (columns []*db.Column) {
-	takesByPlace := s.isStar(i) || s.isKeyword(i, "natural") || s.at(i-1).is("from", "join", ",") && s.at(i).isName() && s.renamesColumns(i)
-	if !takesByPlace {
+	if !s.takesUnnamed(i) {
 		return h.columns[s.at(i).name]
 	}
 	for _, named := range h.columns {

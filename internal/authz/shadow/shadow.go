@@ -34,6 +34,8 @@ type Statement struct {
 	isStrict bool
 	// cautions are those of all its variants, and of its shadows.
 	cautions db.Cautions
+	// hasGroupingSets says that the statement has ROLLUP, CUBE or GROUPING SETS.
+	hasGroupingSets bool
 	// escapes holds the escape characters of the statement's LIKE patterns. It is empty if there are no patterns.
 	escapes     string
 	hazards     hazards
@@ -157,6 +159,8 @@ func (s *Statement) fenceOf(sh *shadow, relation guard.Relation) string {
 		return "an expression could fail on a row that the rule's subquery hides"
 	case tolerance.EagerColumns && sh.fallible != nil && s.joins && relation.Where.HasSubquery():
 		return "the virtual column " + sh.fallible.Name + " could fail on a hidden row"
+	case tolerance.StaleEqualities && s.hasGroupingSets && relation.TestsAny(sh.columns):
+		return "the rule could make the database sort or merge the grouping sets wrongly"
 	default:
 		return cmp.Or(s.fence, relation.Model.Fragile)
 	}

@@ -36,16 +36,21 @@ func Fallible(table *db.Table, dialect db.Dialect) []*db.Column {
 	return slices.DeleteFunc(slices.Clone(table.Columns), func(column *db.Column) bool { return !isFallible(column.Name) })
 }
 
-// mayRead returns the first of the columns that the statement names or selects with a star, or nil.
+// mayRead returns the first of the columns that the statement names or may take unnamed, or nil.
 func (s stream) mayRead(columns []*db.Column, syntax lex.Syntax) *db.Column {
 	for _, column := range columns {
 		for i, w := range s.words {
-			if w.name == lex.Fold(column.Name, syntax) || s.isStar(i) || w.is("natural") {
+			if w.name == lex.Fold(column.Name, syntax) || s.takesUnnamed(i) {
 				return column
 			}
 		}
 	}
 	return nil
+}
+
+// takesUnnamed reports whether the word at i takes a table's columns without their names.
+func (s stream) takesUnnamed(i int) bool {
+	return s.isStar(i) || s.isKeyword(i, "natural") || s.at(i-1).is("from", "join", ",") && s.at(i).isName() && s.renamesColumns(i)
 }
 
 // isStar reports whether the word at i stands for all of a table's columns.

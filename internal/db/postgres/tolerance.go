@@ -18,6 +18,7 @@ func (dialect) Tolerance() db.Tolerance {
 			"now", "nullif", "position", "right", "rtrim", "starts_with", "strpos", "trim", "upper",
 		},
 		LateAliases: true, InnerOrder: true, Hazards: hazards, TextQueries: textQueries,
+		StaleEqualities: true, // before version 18
 		// Only a parallel plan sorts before it joins. This function is parallel-unsafe, so the planner rules such a plan
 		// out, and then simplifies the call away.
 		LateSorting: db.Raw("(true OR pg_catalog.pg_current_xact_id_if_assigned() IS NULL)"),
