@@ -131,7 +131,7 @@ func sum[T int | cents](rows []row, column string) (total any) {
 
 func greatest(rows []row, column string) (most any) {
 	for _, r := range rows {
-		if r[column] != nil && (most == nil || order(r[column], most) > 0) {
+		if known(r[column]) != nil && (most == nil || order(r[column], most) > 0) {
 			most = r[column]
 		}
 	}

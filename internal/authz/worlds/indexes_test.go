@@ -16,17 +16,20 @@ var indexedExpressions = map[string]string{
 // indexes draws indexes that mention a column which the model hides, mostly in an expression or a WHERE alone.
 func (d dice) indexes(w *world, t *table) (definitions []string) {
 	hidden := slices.Concat(slices.Sorted(maps.Keys(t.readable)), slices.Sorted(maps.Keys(t.masks)), t.excluded)
-	forms := []string{"(<by>, (<expr>))", "(<by>, (<expr>))", "((<expr>), seq, <by>)", "(<by>, <column>)"}
+	forms := []string{"(<by>, <column>)"}
+	if !w.isMariaDB {
+		forms = append(forms, "(<by>, (<expr>))", "(<by>, (<expr>))", "((<expr>), seq, <by>)")
+	}
 	if !w.isMySQL {
 		forms = append(forms, "(<by>, <column>) WHERE <by> > 0", "(<by>, (<expr>)) WHERE <by> > 0", "(<by>) WHERE <column> IS NOT NULL")
 	}
+	if w.isMariaDB && slices.Contains(hidden, "code") { // which indexes an expression only as a virtual column
+		if definitions = []string{"(" + d.tiedColumn() + ", loud)"}; !t.has("loud") {
+			t.columns = append(t.columns, loudColumn("VIRTUAL"))
+		}
+	}
 	for _, column := range some(d, 2, where(hidden, func(name string) bool { return indexedExpressions[name] != "" })...) {
 		words := []string{"<by>", d.tiedColumn(), "<column>", column, "<expr>", indexedExpressions[column]}
-		if w.isMariaDB { // which indexes an expression only as a virtual column
-			if words = append([]string{"(<expr>)", "loud"}, words...); !t.has("loud") {
-				t.columns = append(t.columns, loudColumn("VIRTUAL"))
-			}
-		}
 		definitions = append(definitions, strings.NewReplacer(words...).Replace(pick(d, forms...)))
 	}
 	return definitions
@@ -39,7 +42,7 @@ func (d dice) tiedColumn() string { return pick(d, "ratio", "ratio", "level") }
 func (d dice) tied(w *world) (statements []statement) {
 	const from = " FROM <table> WHERE <by> = <value>"
 	// MySQL is left out, since it orders such a join by a running estimate of its tables' sizes.
-	const joined = "SELECT a.seq, b.seq AS other FROM <other> a JOIN <table> b ON b.<by> = a.<by> WHERE a.seq < 5"
+	const joined = "SELECT a.seq, b.seq AS other, b.card FROM <other> a JOIN <table> b ON b.<by> = a.<by> WHERE a.seq < 5"
 	forms := []string{
 		"SELECT seq FROM <table>",
 		"SELECT seq" + from,
@@ -51,7 +54,10 @@ func (d dice) tied(w *world) (statements []statement) {
 		"SELECT seq, (SELECT b.seq FROM <table> b WHERE b.<by> = a.<by> LIMIT 1) AS other FROM <other> a ORDER BY seq",
 		"SELECT DISTINCT price" + from,
 		"SELECT seq, row_number() OVER (PARTITION BY <by>) AS place" + from + " ORDER BY seq",
-		"SELECT min(owner_id) AS least, max(owner_id) AS most" + from, // which may ignore letter case
+		// Equal owners may differ in letter case, and equal masses in their scale. A sum of floats is rounded at each step.
+		"SELECT min(owner_id) AS least, max(mass) AS most" + from,
+		"SELECT owner_id" + from + " UNION SELECT owner_id FROM <other> WHERE seq = 1",
+		"SELECT sum(ratio / seq) AS total" + from,
 		"SELECT group_concat(seq) AS seqs" + from,
 	}
 	switch {

@@ -145,6 +145,25 @@ var commonReports = []statement{
 		},
 	},
 	{
+		// MariaDB would sort once for all three, since the second has the first key of both others.
+		"windows", `SELECT seq, rank() OVER (PARTITION BY level ORDER BY seq) AS place, count(*) OVER (PARTITION BY level) AS peers,
+			rank() OVER (PARTITION BY level ORDER BY 0 - seq) AS back FROM tasks ORDER BY seq`, nil,
+		func(_, _, tasks []row) []row {
+			return each(tasks, func(task row) row {
+				peers := where(tasks, func(peer row) bool { return peer["level"] == task["level"] })
+				before := slices.IndexFunc(peers, func(peer row) bool { return peer["seq"] == task["seq"] })
+				return row{"seq": task["seq"], "place": before + 1, "peers": len(peers), "back": len(peers) - before}
+			})
+		},
+	},
+	{
+		"dearest", "SELECT max(price) AS price, max(cost) AS cost FROM projects WHERE price < 200", []string{"projects.cost"},
+		func(_, projects, _ []row) []row {
+			priced := where(projects, func(p row) bool { return known(p["price"]) != nil })
+			return []row{{"price": greatest(priced, "price"), "cost": greatest(priced, "cost")}}
+		},
+	},
+	{
 		"private", "SELECT seq FROM teams WHERE NOT shared ORDER BY seq", nil,
 		func(teams, _, _ []row) []row {
 			return seqsWhere(teams, func(team row) bool { return team["shared"] == false })

@@ -207,9 +207,11 @@ func (d dice) columns(w *world, t *table) []column {
 	if t.spelling == mixed {
 		neither = junk("maybe")
 	}
-	price := "NUMERIC(10,2)"
+	price, masses := "NUMERIC(10,2)", []any{nil, "2"}
 	if w.isSQLite && d.oneIn(3) {
 		price = "DECIMAL TEXT(10,2)"
+	} else if w.isPostgres {
+		masses = append(masses, "2.0")
 	}
 	times := []any{
 		nil, instant("2001-02-03T04:05:06"), instant("2026-06-02T09:00:00"), noon,
@@ -228,8 +230,8 @@ func (d dice) columns(w *world, t *table) []column {
 		{name: "shared", declared: "BOOLEAN", values: []any{nil, true, true, true, false, false, neither}},
 		{name: "gone", declared: "BOOLEAN", values: []any{nil, false, false, false, false, true, true, neither}},
 		{name: "cost", declared: "INTEGER", values: []any{nil, 1, 2, 40}},
-		{name: "price", declared: price, values: []any{nil, cents(10), cents(20), cents(10000), cents(10010)}},
-		{name: "mass", declared: "NUMERIC", values: []any{nil, "2"}},
+		{name: "price", declared: price, values: []any{nil, cents(10), cents(20), cents(900), cents(10000), cents(10010)}},
+		{name: "mass", declared: "NUMERIC", values: masses},
 		{name: "ratio", declared: "DOUBLE PRECISION", values: []any{0.5}},
 		{name: "due", declared: "TIMESTAMP", values: times},
 		{name: "code", declared: "TEXT", values: []any{nil, "7", "12"}},
