@@ -32,19 +32,20 @@ type junk string
 // stray is text that SQLite holds in a column of numbers.
 type stray string
 
-// known is a cell as comparisons, groups and totals see it: junk and strays count as null.
+// known is a cell as comparisons and totals see it: junk and strays count as null.
 func known(cell any) any {
-	switch cell.(type) {
-	case junk, stray:
+	if isStray(cell) {
 		return nil
-	default:
-		return cell
 	}
+	return ranked(cell)
 }
 
-// listOrder compares two cells as a list sorts them: a stray comes between the numbers and the nulls.
-func listOrder(a, b any) int {
-	return cmp.Or(order(known(a), known(b)), cmp.Compare(truthOf(isStray(b)), truthOf(isStray(a))))
+// ranked is a cell as sorts and groups see it: only junk counts as null.
+func ranked(cell any) any {
+	if _, isJunk := cell.(junk); isJunk {
+		return nil
+	}
+	return cell
 }
 
 func isStray(cell any) bool {
@@ -96,10 +97,12 @@ func literal(cell any) string {
 	return encode(cell)
 }
 
-// order compares two cells of one column, with nulls last.
+// order compares two cells of one column, with strays after the numbers, and nulls last.
 func order(a, b any) int {
 	if a == nil || b == nil {
 		return cmp.Compare(truthOf(a == nil), truthOf(b == nil))
+	} else if isStray(a) || isStray(b) {
+		return cmp.Compare(truthOf(isStray(a)), truthOf(isStray(b)))
 	}
 	switch a := a.(type) {
 	case int:

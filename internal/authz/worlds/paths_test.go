@@ -137,7 +137,7 @@ func (d dice) walking(t *table) question {
 			if descending {
 				a, b = b, a
 			}
-			return listOrder(sort.valueIn(v, a), sort.valueIn(v, b))
+			return order(ranked(sort.valueIn(v, a)), ranked(sort.valueIn(v, b)))
 		})
 		return row{"data": only(rows, "seq")}
 	}
@@ -177,7 +177,7 @@ func (d dice) ranking(t *table) question {
 	want := func(v viewer) row {
 		members := map[[2]any][]row{}
 		for _, r := range f.rows(v) {
-			key := [2]any{known(group.valueIn(v, r))}
+			key := [2]any{ranked(group.valueIn(v, r))}
 			if due, isSet := r["due"].(instant); isSet {
 				key[1] = due[:len("2026")] + "-01-01T00:00:00"
 			}

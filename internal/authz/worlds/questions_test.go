@@ -101,7 +101,7 @@ func listing(t *table, f filter, sort string, limit, page int, populate bool) qu
 			if descending {
 				a, b = b, a
 			}
-			return listOrder(a[column], b[column])
+			return order(ranked(a[column]), ranked(b[column]))
 		})
 		data := each(rows[min((page-1)*limit, len(rows)):min(page*limit, len(rows))], func(r row) row {
 			if arguments["populate"] == nil {
@@ -161,7 +161,7 @@ func grouping(t *table, f filter, column string) question {
 	want := func(v viewer) row {
 		groups := map[any][]row{}
 		for _, r := range where(v.listed(t), f.passes) {
-			groups[known(r[column])] = append(groups[known(r[column])], r)
+			groups[ranked(r[column])] = append(groups[ranked(r[column])], r)
 		}
 		return row{"data": each(slices.SortedFunc(maps.Keys(groups), order), func(key any) row {
 			rows := groups[key]

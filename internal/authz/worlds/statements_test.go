@@ -2,6 +2,7 @@ package worlds
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -161,6 +162,31 @@ var commonReports = []statement{
 		func(_, projects, _ []row) []row {
 			priced := where(projects, func(p row) bool { return known(p["price"]) != nil })
 			return []row{{"price": greatest(priced, "price"), "cost": greatest(priced, "cost")}}
+		},
+	},
+	{
+		"prices", "SELECT DISTINCT price FROM tasks WHERE price > 0 ORDER BY price", nil,
+		func(_, _, tasks []row) []row {
+			rows := only(where(tasks, func(task row) bool { return known(task["price"]) != nil }), "price")
+			slices.SortFunc(rows, byColumns("price"))
+			return slices.CompactFunc(rows, maps.Equal)
+		},
+	},
+	{
+		"costs", "SELECT seq, cost + 1 AS next FROM teams WHERE cost IS NOT NULL ORDER BY cost DESC, seq", []string{"teams.cost"},
+		func(teams, _, _ []row) []row {
+			rows := where(teams, func(team row) bool { return team["cost"] != nil })
+			cost := func(team row) int { // which puts a stray last
+				n, _ := team["cost"].(int)
+				return n
+			}
+			slices.SortStableFunc(rows, func(a, b row) int { return cost(b) - cost(a) })
+			return each(rows, func(team row) row {
+				if isStray(team["cost"]) {
+					return row{"seq": team["seq"]}
+				}
+				return row{"seq": team["seq"], "next": cost(team) + 1}
+			})
 		},
 	},
 	{
