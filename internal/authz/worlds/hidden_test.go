@@ -13,6 +13,9 @@ func TestWhatIsHiddenChangesNoAnswer(t *testing.T) {
 		w := d.world(engineOf(database))
 		tied := d.tied(w)
 		w.statements = slices.Concat(w.reports(), w.fragile(), tied)
+		if w.hasDigests = w.isMySQL && d.oneIn(2); w.hasDigests {
+			w.statements = append(w.statements, d.digestStatement())
+		}
 		server := serve(t, database, d.install(t, database, w))
 		if !w.isSQLite { // the others plan by the sizes of tables, which a disguise changes
 			for _, s := range tied {

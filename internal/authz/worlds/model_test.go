@@ -128,6 +128,9 @@ func (w *world) files() apptest.Files {
 	if w.mirror.isServed() {
 		files["models/mirror.yml"] = encode(w.mirror.declaration())
 	}
+	if w.hasDigests {
+		files["models/digests.yml"] = digestModel
+	}
 	for _, s := range w.statements {
 		document := s.declaration()
 		files["mcp/"+s.name+".yml"] = encode(document)

@@ -29,6 +29,9 @@ func (w *world) schema() string {
 	if w.mirror != nil {
 		script = append(script, w.mirror.script...)
 	}
+	if w.hasDigests {
+		script = append(script, w.createDigests())
+	}
 	script = append(script, w.createPolicies()...)
 	text := strings.Join(script, ";\n") + ";\n"
 	if w.isMySQL { // a script's TEXT has the server's own collation, which ignores case
@@ -172,6 +175,9 @@ func (w *world) script() string {
 		if t.lead != nil && t.lead.indirect {
 			script += fmt.Sprintf("INSERT INTO %[1]s_leads SELECT id FROM %[1]s;\n", t.name)
 		}
+	}
+	if w.hasDigests {
+		script += lengthenDigest
 	}
 	return script + "DELETE FROM loading; COMMIT;"
 }

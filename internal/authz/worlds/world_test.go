@@ -28,6 +28,7 @@ type world struct {
 	tenancy         bool
 	owners, tenants identities
 	casts           []cast
+	hasDigests      bool
 	// trusted names the functions for which the author has vouched.
 	trusted []string
 	// statements are served as tools and routes. A test sets them before it installs the world.
