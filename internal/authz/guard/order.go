@@ -75,7 +75,7 @@ func (r Relation) MayFollowHidden(named, needed []string) bool {
 }
 
 // MayIndexHidden reports whether a join could get the rows in the order of a hidden value, from an index that the engine builds for it.
-// named holds the columns that the statement may read, and tested those among them that are in its conditions.
+// named holds the columns that the statement may read, and tested those among them that it may compare for equality.
 func (r Relation) MayIndexHidden(named, tested []string) bool {
 	if !r.Model.dialect.Tolerance().BuildsIndexes {
 		return false
@@ -84,6 +84,9 @@ func (r Relation) MayIndexHidden(named, tested []string) bool {
 	isAltered := func(name string) bool { return r.Column(name) != nil && r.tells(name) }
 	lacksIndex := func(name string) bool {
 		return !slices.ContainsFunc(table.Indexes, func(index []string) bool { return index[0] == name })
+	}
+	if mark := r.Model.SoftDelete; mark != nil && mark.Type.Kind.IsTime() { // it is tested for null, and its one value tells nothing
+		ruled = slices.DeleteFunc(ruled, func(name string) bool { return name == mark.Name })
 	}
 	return (slices.ContainsFunc(named, isAltered) || slices.ContainsFunc(ruled, r.tells)) &&
 		(slices.ContainsFunc(tested, lacksIndex) || slices.ContainsFunc(ruled, lacksIndex))

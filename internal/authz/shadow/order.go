@@ -19,18 +19,18 @@ type ordering struct {
 func (c *checker) findOrdering() {
 	tolerance := c.dialect.Tolerance()
 	for _, s := range c.streams() {
-		sources, canFail := 0, false
+		sources, sorts, canFail := 0, false, false
 		for i, w := range s.words {
 			if len(c.tables[w.name]) > 0 && w.isName() && !s.at(i+1).is(".") || s.opensQuery(i) || s.isKeyword(i, "join") {
 				sources++
 			}
+			sorts = sorts || w.is("order", "union", "intersect", "except") || w.is("distinct") && !s.at(i+1).is("from")
 			canFail = canFail || s.canFail(i, afterFilters, tolerance) ||
 				slices.ContainsFunc(tolerance.Hazards, func(hazard db.Hazard) bool {
 					mayOccur := len(hazard.Partners) > 0 || tolerance.EagerKeys && s.has(hazard.Words...)
 					return mayOccur && slices.ContainsFunc(c.hazards.columns[w.name], hazard.Affects)
 				})
 		}
-		sorts := s.has("order", "distinct", "union", "intersect", "except")
 		c.sorts, c.joins, c.canFail = c.sorts || sorts, c.joins || sources > 1, c.canFail || canFail
 		c.keysCanFail = c.keysCanFail || canFail && (sorts || s.has("group", "over"))
 	}
@@ -40,6 +40,7 @@ func (c *checker) findOrdering() {
 func (c *checker) findTies() {
 	streams, tolerance := c.streams(), c.dialect.Tolerance()
 	for _, sh := range c.shadows {
+		sh.mayBeIndexed = tolerance.BuildsIndexes && c.joins && slices.ContainsFunc(streams, func(s stream) bool { return !c.looksUp(s, sh) })
 		for _, column := range sh.model.Table.Columns {
 			if slices.ContainsFunc(streams, func(s stream) bool { return s.mayRead([]*db.Column{column}, c.syntax) != nil }) {
 				sh.columns = append(sh.columns, column.Name)
@@ -47,7 +48,7 @@ func (c *checker) findTies() {
 			if !slices.ContainsFunc(streams, func(s stream) bool { return !c.surelyReads(s, sh, c.fold(column.Name)) }) {
 				sh.needed = append(sh.needed, column.Name)
 			}
-			if c.joins && slices.ContainsFunc(streams, func(s stream) bool { return s.mayTest(c.fold(column.Name), tolerance) }) {
+			if sh.mayBeIndexed && slices.ContainsFunc(streams, func(s stream) bool { return s.mayEquate(sh, c.fold(column.Name), tolerance) }) {
 				sh.tested = append(sh.tested, column.Name)
 			}
 		}
@@ -56,9 +57,15 @@ func (c *checker) findTies() {
 	}
 }
 
-// mayTest reports whether a column of some name may be part of a condition.
-func (s stream) mayTest(name string, tolerance db.Tolerance) bool {
-	return s.has("natural") || s.uses(name, func(i int) bool { return s.exposures(tolerance)[i] != afterFilters })
+// mayEquate reports whether a condition may compare a column of a shadow for equality.
+func (s stream) mayEquate(sh *shadow, name string, tolerance db.Tolerance) bool {
+	places := s.references(sh.table)
+	isOutermost := len(places) == 1 && s.enclosing(places[0]) < 0
+	return s.has("natural") || s.uses(name, func(i int) bool {
+		isOfAnother := isOutermost && s.at(i-1).is(".") && s.at(i-2).name != sh.table && s.at(i-2).name != s.aliasAt(places[0])
+		isUnequal := s.at(i+1).is("<", "<=", ">", ">=", "<>", "!=", "like") || s.at(i+1).is("is") && s.at(i+2).is("null")
+		return !isOfAnother && !isUnequal && s.exposures(tolerance)[i] != afterFilters
+	})
 }
 
 // surelyReads reports whether the statement has a name or a star that can only stand for a column of a shadow, which it reads once.
@@ -102,7 +109,7 @@ func (o ordering) needsOrder(sh *shadow, relation guard.Relation) bool {
 		return true
 	case sh.hasNoTies:
 		return false
-	case o.joins && relation.MayIndexHidden(sh.columns, sh.tested):
+	case sh.mayBeIndexed && relation.MayIndexHidden(sh.columns, sh.tested):
 		return true
 	default:
 		return relation.HidesIndexed() && (!o.sorts && !o.joins || relation.MayFollowHidden(sh.columns, sh.needed))

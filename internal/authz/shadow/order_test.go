@@ -155,6 +155,71 @@ func TestTiesAreSortedWhereACoveringIndexCouldOrderThem(t *testing.T) {
 	})
 }
 
+// Each statement reads staff, whose index on a hidden column it may use. Only ties in its result call for a sort.
+func TestAJoinIsSortedOnlyIfItsRowsMayTie(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		s := newShop(t, d, `CREATE TABLE staff (id {key}, team_id INTEGER, pay INTEGER, code VARCHAR(9), count INTEGER);
+			CREATE INDEX by_pay ON staff (team_id, pay, code, count);
+			CREATE TABLE teams (team_id INTEGER PRIMARY KEY, tag VARCHAR(9) NOT NULL UNIQUE, nick VARCHAR(9) UNIQUE);
+			CREATE TABLE chores (id {key}, staff_id INTEGER);
+			CREATE TABLE names (team_id INTEGER, lang VARCHAR(9), PRIMARY KEY (team_id, lang))`,
+			"{name: S, table: staff, permissions: {read: IsAuthenticated}, fields: {pay: {read: IsAdmin}}}",
+			openModel("teams"), openModel("chores"), openModel("names"))
+		const from, ours = "SELECT s.team_id FROM staff s ", " ON t.team_id = s.team_id "
+		for sql, want := range map[string]bool{
+			from + "JOIN teams t USING (team_id) ORDER BY s.id":                                  false,
+			from + "LEFT JOIN teams t USING (team_id) ORDER BY id":                               false,
+			from + "JOIN names t USING (team_id) ORDER BY s.id":                                  true,
+			from + "JOIN names t" + ours + "AND lang = 'en' ORDER BY s.id":                       false,
+			from + "JOIN teams t ON tag = code ORDER BY s.id":                                    false,
+			from + `JOIN "teams" "t" ON "t"."team_id" = s.team_id ORDER BY "s"."id"`:             false,
+			from + "JOIN chores c ON staff_id = s.id LEFT JOIN teams t" + ours + "ORDER BY c.id": false,
+			from + "JOIN chores c ON c.staff_id = s.id, names n WHERE c.id = /* n */ 1":          false,
+			from + "JOIN teams t" + ours + ", chores c ORDER BY s.id, c.id":                      false,
+
+			from + "JOIN teams t" + ours + ", chores c ORDER BY s.id":                              true,
+			from + "JOIN teams t ON NOT t.team_id = s.team_id ORDER BY s.id":                       true,
+			from + "JOIN (teams t CROSS JOIN chores c)" + ours + "ORDER BY s.id":                   true,
+			from + "JOIN (SELECT 1 AS team_id) t" + ours + "ORDER BY s.id":                         true,
+			from + "JOIN chores staff ON 1 = 1 WHERE staff.id = /* n */ 1":                         true,
+			from + "JOIN teams t" + ours + "/*%if n > 0*/ OR 1 = 1 /*%end*/ ORDER BY s.id":         true,
+			from + "JOIN teams t ON 1 = 1 ORDER BY s.id, t.nick":                                   true,
+			"not postgres: " + from + "JOIN teams t ON t.tag = s.team_id ORDER BY s.id":            true,
+			"sqlite: " + from + "JOIN teams t ON t.tag = s.code COLLATE NOCASE ORDER BY s.id":      true,
+			"sqlite: " + from + ", json_each('[1]') t WHERE t.id = s.id ORDER BY s.id":             true,
+			"postgres: SELECT 1 FROM chores c LEFT JOIN teams t JOIN staff s ON s.id = 1 ON 1 = 1": true,
+			"SELECT count * (team_id) FROM staff":                                                  true,
+		} {
+			if sql = s.own(sql); sql != "" && s.with("n", value.Int(1)).sorts(sql, ann) != want {
+				t.Errorf("%s: sorted is not %t", sql, want)
+			}
+		}
+	})
+}
+
+func TestAMaskedTableIsSortedOnlyIfTheEngineMayIndexIt(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		s := newShop(t, d, `CREATE TABLE people (id {key}, owner VARCHAR(9), pin VARCHAR(9), state INTEGER, gone TIMESTAMP NULL);
+			CREATE INDEX by_owner ON people (owner); CREATE TABLE sales (id {key}, person INTEGER, state INTEGER); CREATE TABLE shops (id {key})`,
+			`{name: P, table: people, owner: owner, softDelete: gone, permissions: {read: IsOwner},
+				fields: {pin: {mask: last4, unmask: IsAdmin}}}`, openModel("sales"), openModel("shops"))
+		const two = "SELECT p.pin FROM sales s JOIN people p ON p.id = s.person "
+		const three = two + "JOIN shops h ON h.id = s.id "
+		for sql, want := range map[string]bool{
+			two + "WHERE p.state = 1 ORDER BY s.state LIMIT 9":           false,
+			two + "WHERE p.state = 1 GROUP BY p.pin":                     false,
+			three + "WHERE s.state = 1 AND p.state > 0 ORDER BY s.state": false,
+			three + "WHERE p.state = 1 ORDER BY s.state":                 true,
+			"SELECT p.pin FROM sales s JOIN people p USING (state)":      true,
+			"SELECT p.id FROM sales s JOIN people p USING (state)":       false,
+		} {
+			if s.sorts(sql, ann) != (want && d.Is("sqlite")) {
+				t.Errorf("%s: sorted is not %t", sql, want)
+			}
+		}
+	})
+}
+
 func TestAViewKeepsItsOwnOrderAsFarAsTheCallerSeesIt(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
 		script := `CREATE TABLE staff (id {key}, team INTEGER, pay INTEGER); INSERT INTO staff VALUES (1, 1, 30), (2, 2, 20), (3, 2, 10);`
@@ -177,6 +242,10 @@ func TestAViewKeepsItsOwnOrderAsFarAsTheCallerSeesIt(t *testing.T) {
 			}
 		}
 	})
+}
+
+func openModel(table string) string {
+	return "{name: " + table + ", table: " + table + ", permissions: {read: IsAuthenticated}}"
 }
 
 // sorts reports whether the guard adds an ORDER BY to a statement.

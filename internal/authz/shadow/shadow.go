@@ -64,8 +64,10 @@ type shadow struct {
 	read bool
 	// fallible is a virtual column that can fail, and that the statement may read. It is nil if there is none.
 	fallible *db.Column
-	// columns names those that the statement may read, needed those that it surely does, and tested those that a join may test.
+	// columns names those that the statement may read, needed those that it surely does, and tested those that a join may equate.
 	columns, needed, tested []string
+	// mayBeIndexed says that the engine may have a use for an index of the table that it builds for the statement.
+	mayBeIndexed bool
 	// hasNoTies says that the statement sorts by the key of each table, looks up one key of this one, or gives only totals.
 	hasNoTies bool
 	// viewOrder is the start of a view's own ORDER BY, which the guard keeps when it sorts.

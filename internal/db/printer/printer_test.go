@@ -59,6 +59,31 @@ func (l *library) print(text string) (db.SQL, error) {
 	return printed.SQL, err
 }
 
+func TestAMaskedTableIsSortedOnlyIfAJoinMayIndexIt(t *testing.T) {
+	l := openLibrary(dbtest.New(t, "sqlite"))
+	authors := l.tables["authors"][0].Columns
+	for i, column := range authors {
+		authors[i].JoinTells, authors[i].JoinIndexes = column.Name == "name", column.Name != "id"
+	}
+	const two = " FROM authors a JOIN books b ON b.author_id = a.id "
+	const three = two + "JOIN books c ON c.id = b.id "
+	for text, want := range map[string]bool{
+		"SELECT name FROM authors WHERE country = 'GB'":                         false,
+		"SELECT a.name" + two + "WHERE a.country = 'GB' ORDER BY b.price":       false,
+		"SELECT a.name, count(*)" + two + "GROUP BY 1 ORDER BY 2":               false,
+		"SELECT a.name" + three + "WHERE a.country > 'GB' AND b.title = 'x'":    false,
+		"SELECT a.id" + three + "WHERE a.country = 'GB'":                        false,
+		"SELECT a.name" + three + "WHERE a.country = 'GB'":                      true,
+		"SELECT a.name" + three + "WHERE a.country IS NOT DISTINCT FROM 'GB'":   true,
+		"SELECT a.name FROM books b LEFT JOIN authors a ON a.country = b.title": true,
+		"SELECT a.name FROM books b, authors a":                                 true,
+	} {
+		if printed := expect.Must(l.print(text)); strings.Contains(printed.Text, "ORDER BY stored") != want {
+			t.Errorf("%s: sorted is not %t in %s", text, want, printed.Text)
+		}
+	}
+}
+
 // vocabulary is every word that a dialect may print, besides the names of functions and the words of generatedWord.
 var vocabulary = strings.Fields(`select distinct from where group by order desc nulls first last limit offset as and or not is null in
 	case when then else end exists any inner left right full join on lateral union all intersect except with recursive values

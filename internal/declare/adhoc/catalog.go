@@ -85,7 +85,7 @@ func (c *catalog) table(m *model.Model) *query.Table {
 	// A view may sort, group or join by anything that it reads.
 	table.OrderTells = seen.HidesKey() || seen.HidesIndexed() || seen.Where.HasSubquery() || stored.IsView()
 	names := stored.ColumnNames()
-	table.JoinTells = seen.MayIndexHidden(names, names)
+	joinTells := seen.MayIndexHidden(names, names)
 	table.Columns = make([]query.TableColumn, len(seen.Columns))
 	relation := printer.Relation{From: seen.From(), Columns: make([]printer.Column, len(seen.Columns))}
 	for i, column := range seen.Columns {
@@ -93,7 +93,10 @@ func (c *catalog) table(m *model.Model) *query.Table {
 		if !known { // the guard has given it another type for this caller
 			facts = c.factsOf(m, column.Column)
 		}
-		table.Columns[i] = facts.described
+		if table.Columns[i] = facts.described; joinTells {
+			own := []string{column.Name}
+			table.Columns[i].JoinTells, table.Columns[i].JoinIndexes = seen.MayIndexHidden(own, names), seen.MayIndexHidden(names, own)
+		}
 		indexed := facts.isIndexed && column.SQL.Text == facts.stored
 		relation.Columns[i] = printer.Column{Column: column.Column, SQL: column.SQL, Indexed: indexed}
 		if facts.isKey && !seen.HidesKey() && !stored.KeyRepeats {

@@ -56,6 +56,45 @@ func picksAmongEquals(e Expr) bool {
 		slices.Contains([]datum.Type{datum.TypeNumeric, datum.TypeInterval, datum.TypeJSON, datum.TypeOther}, of.Item())
 }
 
+func (s *Scan) readsJoinTells() bool {
+	for i, column := range s.Table.Columns {
+		if column.JoinTells && s.Used[i] {
+			return true
+		}
+	}
+	return false
+}
+
+// mayBeIndexed reports whether the engine may build an index of a scan's rows for a flat statement. It has no use for one if it can
+// look the rows up by their key from the only other table.
+func mayBeIndexed(scan *Scan, rows *Select) bool {
+	if source, _ := rows.From.(*Source); source != nil && isGrouped(source.Of) {
+		rows = source.Of.(*Select)
+	}
+	sources, conditions := Sources(rows.From), Conjuncts(rows.Where)
+	eachFrom(rows.From, func(*Source) {}, func(j *Join) { conditions = append(conditions, Conjuncts(j.On)...) })
+	ownIndex := func(e Expr) int {
+		if column, isColumn := e.(*Column); isColumn && column.Source.Of == scan {
+			return column.Index
+		}
+		return -1
+	}
+	open, isTested, invites := slices.Clone(scan.Table.Key), false, false
+	for _, condition := range conditions {
+		column, op, other := Comparison(condition)
+		peer, isColumn := other.(*Column)
+		if column != nil && isColumn && op == Equal && peer.Source != column.Source && peer.Type() == column.Type() {
+			open = slices.DeleteFunc(open, func(index int) bool { return index == ownIndex(column) || index == ownIndex(peer) })
+		}
+		isTested = isTested || column != nil && op == Equal && (ownIndex(column) >= 0 || ownIndex(other) >= 0)
+		invites = invites || (column == nil || op == Equal) &&
+			Any(condition, func(e Expr) bool { return ownIndex(e) >= 0 && scan.Table.Columns[ownIndex(e)].JoinIndexes })
+	}
+	isView := func(source *Source) bool { return source.Of.(*Scan).Table.OrderTells } // which may stand for several tables
+	isLookedUp := len(sources) == 2 && len(scan.Table.Key) > 0 && len(open) == 0 && !slices.ContainsFunc(sources, isView)
+	return len(sources) > 1 && !isLookedUp && (invites || !isTested) // the rule may invite one too, which any tested column shows
+}
+
 func isGrouped(relation Relation) bool {
 	rows, isSelect := relation.(*Select)
 	return isSelect && rows.Grouped

@@ -18,7 +18,6 @@ func Protect(s *Statement) {
 	flat := isFlat(s.Query)
 	anyOrder := flat && ignoresScanOrder(s.Query.(*Select))
 	var columns []*Column
-	joins := !flat
 	Walk(s.Query, func(relation Relation) {
 		switch r := relation.(type) {
 		case *Scan:
@@ -27,23 +26,22 @@ func Protect(s *Statement) {
 				s.Scans = append(s.Scans, r)
 			}
 		case *Select:
-			local := Sources(r.From)
-			push(r.From, Conjuncts(r.Where), local)
-			joins = joins || len(local) > 1
+			push(r.From, Conjuncts(r.Where), Sources(r.From))
 		}
 	}, func(e Expr) {
 		if column, isColumn := e.(*Column); isColumn {
 			columns = append(columns, column)
 		}
 	})
-	for _, scan := range s.Scans {
-		scan.Sorted = (scan.Table.OrderTells || scan.Table.JoinTells && joins) && !anyOrder
-		scan.Fenced = scan.Table.Filtered && !flat || scan.Sorted
-	}
 	for _, column := range columns {
 		if scan, isScan := column.Source.Of.(*Scan); isScan {
 			scan.Used[column.Index] = true
 		}
+	}
+	for _, scan := range s.Scans {
+		isIndexed := scan.readsJoinTells() && (!flat || mayBeIndexed(scan, s.Query.(*Select)))
+		scan.Sorted = (scan.Table.OrderTells || isIndexed) && !anyOrder
+		scan.Fenced = scan.Table.Filtered && !flat || scan.Sorted
 	}
 	Walk(s.Query, func(Relation) {}, markJoined)
 }

@@ -158,8 +158,6 @@ type Table struct {
 	Filtered bool
 	// OrderTells says that the order in which the engine finds the rows can depend on hidden values.
 	OrderTells bool
-	// JoinTells says that it can where the statement reads other rows too, from an index that the engine builds for that.
-	JoinTells bool
 }
 
 // TableColumn is a column of a Table.
@@ -176,6 +174,9 @@ type TableColumn struct {
 	IsLong bool
 	// IsExact says that two values that compare equal also look the same.
 	IsExact bool
+	// JoinTells says that an index which the engine builds for a join would hold a hidden value, if the statement reads the column.
+	// JoinIndexes says that the engine may build one, if the statement compares the column for equality.
+	JoinTells, JoinIndexes bool
 	// MayFail says that just reading the column can fail on a row, as where the database computes it.
 	MayFail bool
 }
