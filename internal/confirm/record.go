@@ -46,7 +46,8 @@ func (t *Trial) wrote(ctx context.Context, c *guard.Change) error {
 	t.follow(first)
 	verb := capitalized(string(c.Method))
 	given := slices.DeleteFunc(c.Values.Names(), func(name string) bool { return assignmentOf(c, c.Model.Table.Column(name)) != nil })
-	isUntold := isInCode(ctx) && c.OldSeen == nil && c.NewSeen == nil // their number may be hidden too
+	// The number of hidden rows that Go code or a step's loop writes may be hidden too.
+	isUntold := (isInCode(ctx) || t.scope.Model == nil && c.By != guard.AsCaller) && c.OldSeen == nil && c.NewSeen == nil
 	if c.Model == t.scope.Model {
 		if t.rows = append(t.rows, row{methodOf(c), c.Old, c.New, c.OldSeen, c.NewSeen}); isUntold {
 			t.untold++
@@ -55,9 +56,12 @@ func (t *Trial) wrote(ctx context.Context, c *guard.Change) error {
 	if c.Method == guard.Create && (isInCode(ctx) || c.By != guard.AsCaller && c.NewSeen == nil) {
 		t.noteRandomKey(c)
 	}
-	if isUntold {
-		t.addUnlisted(Change{Verb: verb, Subject: "rows of " + c.Model.Name + ", in Go code", Unlisted: unreadable})
-	} else {
+	switch subject := "rows of " + c.Model.Name; {
+	case isUntold && isInCode(ctx):
+		t.addUnlisted(Change{Verb: verb, Subject: subject + ", in Go code", Unlisted: unreadable})
+	case isUntold:
+		t.addUnlisted(Change{Verb: verb, Subject: subject, Unlisted: unreadable})
+	default:
 		t.list(verb, c, given)
 	}
 	if c.Method == guard.Create {

@@ -50,7 +50,7 @@ func (t *Trial) Run(ctx context.Context, tx db.Tx, s Statement) (affected int64,
 	if affected, err = s.Exec(written.add); err != nil {
 		return 0, nil, err
 	}
-	t.announce(s, affected)
+	t.announce(s, affected, written)
 	t.addCaused(s.Caused)
 	if s.TellsRows {
 		written.finish()
@@ -62,14 +62,14 @@ func (t *Trial) Run(ctx context.Context, tx db.Tx, s Statement) (affected int64,
 			t.addUnshown(arg.Value)
 		}
 	}
-	if s.TellsRows && written.listed != nil {
+	if s.TellsRows && written.listed != nil && !written.hasTooMany() {
 		err = t.listReadable(ctx, tx, written)
 	}
 	return affected, rows, err
 }
 
-// announce says which tables a statement writes, and how. It says the same whether or not any of the rows are hidden.
-func (t *Trial) announce(s Statement, affected int64) {
+// announce says which tables a statement writes, and how. Short of too many rows, it says the same whether or not any are hidden.
+func (t *Trial) announce(s Statement, affected int64, written *tally) {
 	place, rows := ", in Go code", "rows"
 	if s.Step != "" {
 		if place = ", in the step " + s.Step; !s.LiftsGuard && len(s.Writes) == 1 {
@@ -104,6 +104,8 @@ func (t *Trial) announce(s Statement, affected int64) {
 			change.Unlisted = "Tranquil cannot tell which, so a yes holds for any rows of the same number."
 		case model == nil:
 			change.Unlisted = unreadable
+		case written.hasTooMany():
+			change.Unlisted = "They are too many to list."
 		default:
 			change.Unlisted = fmt.Sprintf("Only those that you may read are listed, and at most %d.", maxListed)
 		}

@@ -39,19 +39,18 @@ type tally struct {
 
 // run is the rows that a statement or its rehearsal has returned.
 type run struct {
-	// earliest are up to maxListed whole rows. traces has one for each row of a model, and sum adds up their digests.
-	earliest, traces []value.Object
-	sum              big.Int
+	// earliest are up to maxListed whole rows. traces leads to all, if they are a model's, and sum adds up the traces' digests.
+	earliest []value.Object
+	traces   guard.Traces
+	sum      big.Int
 }
 
 func (r *run) add(row value.Object, listed *guard.Shortlist) {
 	if len(r.earliest) < maxListed {
 		r.earliest = append(r.earliest, row)
 	}
-	if listed != nil {
-		trace := listed.Trace(row)
-		r.traces = append(r.traces, trace)
-		addDigest(&r.sum, []string{jsonOf(trace)})
+	if listed != nil && !r.traces.AreTooMany {
+		addDigest(&r.sum, []string{jsonOf(listed.Trace(&r.traces, row))})
 	}
 }
 
@@ -74,6 +73,9 @@ func (t *Trial) newTally(s Statement, keysOnly bool) *tally {
 func (s *tally) only(method guard.Method) bool { return len(s.methods) == 1 && s.methods[0] == method }
 func (s *tally) names(column *db.Column) bool  { return slices.Contains(s.named, column.Name) }
 func (s *tally) inserts() bool                 { return slices.Contains(s.methods, guard.Create) }
+
+// hasTooMany reports whether the statement has written too many rows for any to be listed.
+func (s *tally) hasTooMany() bool { return s.rehearsed.traces.AreTooMany || s.kept.traces.AreTooMany }
 
 // identifies reports whether a column tells which existing row is written.
 func (s *tally) identifies(name string) bool {

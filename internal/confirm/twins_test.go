@@ -86,3 +86,53 @@ func TestQuestionsPreviewsAndHistoriesTellNothingOfHiddenRows(t *testing.T) {
 		expect.Equal(t, seen[1]["history"], `"delete","id":2 "delete","id":1 "delete","id":0`)
 	})
 }
+
+func TestALoopDoesNotTellHowManyHiddenRowsItWrites(t *testing.T) {
+	t.Parallel()
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(`CREATE TABLE fans (id INTEGER PRIMARY KEY); CREATE TABLE alerts (id {key}, fan INTEGER); INSERT INTO fans VALUES (1)`)
+		ada := serve(t, d, apptest.Files{
+			"tranquil.yml":      shop["tranquil.yml"],
+			"models/fans.yml":   "{name: Fan, table: fans, permissions: {read: IsAdmin}}",
+			"models/alerts.yml": "{name: Alert, table: alerts, permissions: {read: IsAdmin, create: IsAuthenticated}}",
+			"operations/tell.yml": `{id: tell, description: Tells., mcp: true, security: {policy: anyone}, confirm: true,
+				sources: {fans: {sql: {text: SELECT id FROM fans, unguarded: {tables: [fans], reason: All are told.}}}},
+				steps: [{id: s, forEach: fans.rows, create: {model: Alert, values: {fan: item.id}}}], result: {done: 'true'}}`,
+		}).User("ada")
+		see := func() string {
+			_, preview := ada.HTTP(http.MethodPost, "/_tranquil/operations/tell?preview=true", "{}")
+			return call(ada, "tell", `{"request_key": "a"}`).question() + preview
+		}
+		first := see()
+		expect.Contains(t, first, "Create rows of Alert", `"model":"Alert"`)
+		d.Script("INSERT INTO fans VALUES (2), (3)")
+		expect.Equal(t, see(), first)
+	})
+}
+
+func TestTooManyRowsAreNotListedButStillBound(t *testing.T) {
+	t.Parallel()
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		var digits []string
+		for i := range 101 {
+			digits = append(digits, fmt.Sprintf("(%d)", i))
+		}
+		d.Script(`CREATE TABLE digits (n INTEGER); INSERT INTO digits VALUES ` + strings.Join(digits, ", ") + `;
+			CREATE TABLE tasks (id INTEGER PRIMARY KEY, n INTEGER); INSERT INTO tasks SELECT a.n * 101 + b.n, 0 FROM digits a, digits b`)
+		ada := serve(t, d, apptest.Files{
+			"tranquil.yml":     shop["tranquil.yml"],
+			"models/tasks.yml": "{name: Task, table: tasks, permissions: {read: row.id < 5}}",
+			"operations/raise.yml": `{id: raise, description: Raises., mcp: true, security: {policy: anyone}, confirm: true,
+				steps: [{id: s, sql: {text: UPDATE tasks SET n = n + 1, trusted: A test.}}], result: {done: 'true'}}`,
+		}).User("ada")
+		const arguments = `{"request_key": "a"}`
+		asked := call(ada, "raise", arguments)
+		expect.Matches(t, asked.question(), `It sets n. They are too many to list.$`)
+		_, preview := ada.HTTP(http.MethodPost, "/_tranquil/operations/raise?preview=true", "{}")
+		expect.Contains(t, preview, `"affectedRows":null}]`)
+		d.Script("UPDATE tasks SET n = 7 WHERE id = 10200")
+		asked = answer(ada, "raise", arguments, asked.RequestState, "accept")
+		expect.Contains(t, asked.question(), "no longer the one that you confirmed")
+		isDone(t, answer(ada, "raise", arguments, asked.RequestState, "accept"))
+	})
+}

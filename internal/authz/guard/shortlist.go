@@ -35,28 +35,47 @@ type Sighting struct {
 	rank     []string
 }
 
-// Trace is as much of a written row as ReadOld and ReadNew need.
-func (l *Shortlist) Trace(row value.Object) (trace value.Object) {
-	if l.ByCopy {
-		return row
+// The most rows of one statement that can be listed, and their most bytes. Each must be held until the statement has ended, since
+// only then can it be read.
+const (
+	maxTraces     = 10_000
+	maxTraceBytes = 4 << 20
+)
+
+// Traces leads to the rows that one run of a statement has written.
+type Traces struct {
+	rows []value.Object
+	size int
+	// AreTooMany says that they have been given up, so that none can be read.
+	AreTooMany bool
+}
+
+// Trace adds as much of a written row as ReadOld and ReadNew need, and returns that.
+func (l *Shortlist) Trace(to *Traces, row value.Object) (trace value.Object) {
+	if trace = row; !l.ByCopy {
+		trace = nil
+		for _, column := range l.Model.Key {
+			trace.Set(column.Name, row.Get(column.Name))
+		}
 	}
-	for _, column := range l.Model.Key {
-		trace.Set(column.Name, row.Get(column.Name))
+	to.rows, to.size = append(to.rows, trace), to.size+value.Size(trace)
+	if to.AreTooMany || len(to.rows) > maxTraces || to.size > maxTraceBytes {
+		*to = Traces{AreTooMany: true}
 	}
 	return trace
 }
 
 // ReadOld reads the rows while the statement is not in effect.
-func (l *Shortlist) ReadOld(ctx context.Context, from db.Reader, traces []value.Object) error {
-	return l.read(ctx, from, traces, l.byKey, func(s *Sighting, seen value.Object) { s.Old = seen })
+func (l *Shortlist) ReadOld(ctx context.Context, from db.Reader, traces Traces) error {
+	return l.read(ctx, from, traces.rows, l.byKey, func(s *Sighting, seen value.Object) { s.Old = seen })
 }
 
 // ReadNew reads the rows while it is. Those that have not been met yet are ranked by their keys, or by rank if that is not nil.
-func (l *Shortlist) ReadNew(ctx context.Context, from db.Reader, traces []value.Object, rank func(value.Object) value.List) error {
+func (l *Shortlist) ReadNew(ctx context.Context, from db.Reader, traces Traces, rank func(value.Object) value.List) error {
 	if rank == nil {
 		rank = l.byKey
 	}
-	return l.read(ctx, from, traces, rank, func(s *Sighting, seen value.Object) { s.New = seen })
+	return l.read(ctx, from, traces.rows, rank, func(s *Sighting, seen value.Object) { s.New = seen })
 }
 
 // byKey goes on with the whole row, since masked keys can look alike.

@@ -97,8 +97,8 @@ func (w *tracker) describe(ctx context.Context, requester *caller.Caller, done o
 			}
 			continue
 		}
-		if c.step == "" && c.old == nil && c.row == nil { // the number of hidden rows that Go code writes may be hidden too
-			kind := c.model.Name + " " + string(c.method)
+		if c.old == nil && c.row == nil { // the number of hidden rows that a loop or Go code writes may be hidden too
+			kind := c.step + " " + c.model.Name + " " + string(c.method)
 			if untold[kind] {
 				continue
 			}
@@ -119,7 +119,7 @@ func (w *tracker) describe(ctx context.Context, requester *caller.Caller, done o
 // describeSQL gives the number of rows that a step changes, and then the rows. Neither tells of a row that the viewer may not read.
 func (w *tracker) describeSQL(ctx context.Context, requester *caller.Caller, c *change) (entries value.List, err error) {
 	var count value.Value
-	if c.listed != nil {
+	if c.listed != nil && !c.traces.AreTooMany {
 		if !c.statement.OnlyInserts() {
 			err = c.listed.ReadOld(ctx, w.op.set.engine, c.traces)
 		}

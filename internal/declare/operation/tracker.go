@@ -48,7 +48,7 @@ type change struct {
 	// affected counts the rows of an SQL step. If it tells them, listed holds those that the viewer may read, and traces leads to all.
 	affected int64
 	listed   *guard.Shortlist
-	traces   []value.Object
+	traces   guard.Traces
 }
 
 // start resets the tracker, since a transaction may be retried.

@@ -24,7 +24,7 @@ func (w *tracker) runSQL(ctx context.Context, tx db.Tx, frame *step.Frame, only 
 				rows = append(rows, row)
 			}
 			if entry.listed != nil {
-				entry.traces = append(entry.traces, entry.listed.Trace(row))
+				entry.listed.Trace(&entry.traces, row)
 			}
 		}
 	}
