@@ -87,7 +87,7 @@ func (a *App) activate(ctx context.Context, s *settings.Settings, options Option
 	if err != nil {
 		return fmt.Errorf("reading the database's schema: %w", load.Cause(err))
 	}
-	loaded, err := a.compile(ctx, s, options, findings)
+	loaded, err := a.compile(ctx, s, options, version, findings)
 	if err != nil {
 		return err
 	}
@@ -103,9 +103,11 @@ func (a *App) activate(ctx context.Context, s *settings.Settings, options Option
 }
 
 // compile's result need not be closed if it is never served: it has fetched no keys, and may share those of the current one.
-func (a *App) compile(ctx context.Context, s *settings.Settings, options Options, findings *lint.Findings) (*load.Result, error) {
+func (a *App) compile(
+	ctx context.Context, s *settings.Settings, options Options, schemaVersion string, findings *lint.Findings,
+) (*load.Result, error) {
 	env := options.loadEnv(s, a.Engine)
-	if env.Instrument = a.instrument; !options.rehearses {
+	if env.Instrument, env.SchemaVersion = a.instrument, schemaVersion; !options.rehearses {
 		env.Engine = a.shared
 	}
 	if previous := a.current.Load(); previous != nil {

@@ -29,13 +29,18 @@ type schemaState struct {
 	reloadFailed bool
 }
 
-// FollowSchema calls SyncSchema every few seconds, until ctx ends.
+// FollowSchema calls SyncSchema every few seconds, and at once if a change has cost a call its answer, until ctx ends.
 func (a *App) FollowSchema(ctx context.Context) {
 	for ticks, failing := time.Tick(schemaInterval), false; ; {
+		refusals := a.Current().Refusals()
+		if failing {
+			refusals = nil // or calls would set the pace of the attempts
+		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
+		case <-refusals:
 		}
 		err := a.SyncSchema(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
@@ -68,7 +73,7 @@ func (a *App) SyncSchema(ctx context.Context) error {
 	options := a.options
 	options.files = a.schema.files
 	var findings lint.Findings
-	loaded, err := a.compile(ctx, a.schema.clean.Settings, options, &findings)
+	loaded, err := a.compile(ctx, a.schema.clean.Settings, options, version, &findings)
 	if err != nil {
 		return errors.Join(err, a.Current().StopOutdated(ctx, a.Engine, log))
 	}

@@ -70,9 +70,18 @@ func TestACallNoticesAChangeBeforeTheServerDoes(t *testing.T) {
 			expectOutdated("news_delete", `{"id": 1}`)
 			ann.Call("news_list", "{}")
 		}
-		d.Script("ALTER TABLE notes DROP COLUMN about")
+		expect.Equal(t, len(s.Current().Refusals()), 1)
+		d.Script("ALTER TABLE notes RENAME TO renamed")
+		expectOutdated("news_delete", `{"id": 1}`)
+		d.Script("ALTER TABLE renamed RENAME TO notes; ALTER TABLE notes DROP COLUMN about")
 		migrate(t, d, s, "UPDATE news SET seen = 1")
 		ann.Call("news_delete", `{"id": 1}`)
+
+		// A new table is of no concern, but what lies behind it is.
+		d.Script(`CREATE TABLE between_them (id {key}, news INTEGER REFERENCES news (id) ON DELETE CASCADE);
+			ALTER TABLE notes ADD via INTEGER REFERENCES between_them (id) ON DELETE CASCADE`)
+		expectOutdated("news_delete", `{"id": 2}`)
+		d.Script("ALTER TABLE notes DROP COLUMN via; DROP TABLE between_them")
 
 		d.Script(d.Except("CREATE TRIGGER t AFTER DELETE ON news BEGIN DELETE FROM notes; END", "postgres",
 			`CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN DELETE FROM notes; RETURN OLD; END $$;
@@ -86,6 +95,43 @@ func TestACallNoticesAChangeBeforeTheServerDoes(t *testing.T) {
 		expectOutdated("recent_list", "{}")
 		expectOutdated("latest", "{}")
 		ann.Expect("bodies", "{}", noRows)
+	})
+}
+
+func TestEverydayMigrationsCostNoCallItsAnswer(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		if d.Schema().Stamp == "" {
+			t.Skip("the engine cannot tell cheaply that its schema has changed")
+		}
+		d.Script(d.Except(`CREATE TABLE news (id {key}, body TEXT, edits INTEGER);
+			CREATE TRIGGER counted AFTER UPDATE OF body ON news BEGIN UPDATE news SET edits = 1 WHERE id = NEW.id; END`, "postgres",
+			`CREATE TABLE news (id {key}, body TEXT, edits INTEGER) PARTITION BY RANGE (id);
+			CREATE TABLE news_1 PARTITION OF news FOR VALUES FROM (0) TO (100);
+			CREATE FUNCTION counted() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.edits = 1; RETURN NEW; END $$;
+			CREATE TRIGGER counted BEFORE UPDATE ON news FOR EACH ROW EXECUTE FUNCTION counted()`))
+		d.Script("CREATE VIEW recent AS SELECT id, body FROM news; INSERT INTO news (body) VALUES ('a')")
+		s := apptest.Serve(t, d, apptest.Files{
+			"models/recent.yml": "{table: recent, permissions: {list: IsAny, read: IsAny}, mcp: {methods: [list]}}",
+			"models/news.yml":   "{table: news, permissions: {list: IsAny, read: IsAny, update: IsAny}, mcp: {methods: [list, update]}}",
+		})
+		session := expect.Must(d.Engine.OpenSQLDB())
+		defer session.Close()
+		for _, script := range []string{
+			"CREATE TEMPORARY VIEW passing AS SELECT * FROM news",
+			"CREATE TABLE likes (id INTEGER PRIMARY KEY, news INTEGER REFERENCES news (id) ON DELETE CASCADE)",
+			"ALTER TABLE news ADD best INTEGER REFERENCES likes (id)",
+			"CREATE INDEX by_body ON news (body); CREATE VIEW unused AS SELECT 1 AS one",
+			"ANALYZE",
+			"VACUUM",
+			d.Except("CREATE TABLE other (id INT)", "postgres", "CREATE TABLE news_2 PARTITION OF news FOR VALUES FROM (100) TO (200)"),
+			d.Except("DROP TABLE other", "postgres", "CREATE SCHEMA other; CREATE VIEW other.news AS SELECT * FROM news"),
+		} {
+			t.Log(script)
+			expect.Must(session.ExecContext(t.Context(), script))
+			s.User("ann").Call("news_update", `{"id": 1, "body": "b"}`)
+			s.User("ann").Call("news_list", "{}")
+			s.User("ann").Call("recent_list", "{}")
+		}
 	})
 }
 

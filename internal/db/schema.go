@@ -53,7 +53,8 @@ type Schema struct {
 	Role string
 	// StandIn is a role that the owner of a scratch database can take, and that its policies bind. It may be empty.
 	StandIn string
-	// Stamp changes with as much of the schema as the engine can check for a SchemaWatch. It is empty if that is nothing.
+	// Stamp changes with as much of the schema as the engine can check for a SchemaWatch, and maybe with more. It is empty if
+	// that is nothing.
 	Stamp string
 
 	byName map[TableName]*Table

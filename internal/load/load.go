@@ -50,6 +50,8 @@ type Env struct {
 	PrepareTables func(context.Context, ...store.TableGroup) error
 	// IsScratch says that the database is a stand-in for the app's own, as under `tranquil test`.
 	IsScratch bool
+	// SchemaVersion is the engine's, from just before the load. It is needed only if the result is to be served.
+	SchemaVersion string
 	// Previous is the result that a reload is to replace, or nil.
 	Previous *Result
 
@@ -102,7 +104,7 @@ func Compile(ctx context.Context, env Env, findings *lint.Findings) (*Result, er
 		Dialect: b.Engine.Dialect(), Operations: operations, Admin: adminAPI, SignIns: signIns, Tables: all.tables, Workers: all.workers,
 		folders: b.folders, policies: authz.policies, stopped: b.stopped, RowSecurity: b.rowSecurity, Desk: b.desk,
 	}
-	b.stopped.watcher.start(loaded, env.Engine)
+	b.stopped.watcher.start(loaded, env)
 	return loaded, nil
 }
 

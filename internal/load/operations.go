@@ -38,7 +38,10 @@ func compileOperations(ctx context.Context, b *base, authz *rules, authn *caller
 	set = operation.Load(ctx, files, operation.Env{
 		Settings: b.Settings.Operations, Database: authz.database, Security: authz.security, Domains: b.domains, Access: authz.access,
 		Keys: b.keys, Integrations: integrations, Transport: b.Transport, Log: b.Log, Bodies: b.code.Bodies(ctx), Resume: resume,
-		Desk: b.desk, PublicURL: b.Settings.PublicURL.Value, WatchSchema: b.stopped.watcher.over,
+		Desk: b.desk, PublicURL: b.Settings.PublicURL.Value,
+		WatchSchema: func(ctx context.Context, tool *action.Action) context.Context {
+			return b.stopped.watcher.of(tool).into(ctx)
+		},
 	}, b.findings)
 	b.code.Fit(set.All)
 	authn.Sessions.TrackRequests()

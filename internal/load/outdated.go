@@ -7,12 +7,9 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/tranquil/tranquil/internal/action"
-	"github.com/tranquil/tranquil/internal/authz/guard"
-	"github.com/tranquil/tranquil/internal/authz/shadow"
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/fault"
 	"github.com/tranquil/tranquil/internal/lint"
@@ -30,12 +27,12 @@ type stopList struct {
 
 // wrap makes an action fail while it is on the list. The check is in Run, since compact tools and named servers call that directly.
 func (l *stopList) wrap(a *action.Action) *action.Action {
-	run := a.Run
+	run, watch := a.Run, l.watcher.of(a)
 	a.Run = func(ctx context.Context, call *action.Call, dst []byte) (action.Outcome, error) {
 		if l.has(a) {
 			return action.Outcome{}, errStopped
 		}
-		return run(l.watcher.over(ctx, a), call, dst)
+		return run(watch.into(ctx), call, dst)
 	}
 	return a
 }
@@ -57,14 +54,14 @@ func (r *Result) StopOutdated(ctx context.Context, engine db.Engine, log *slog.L
 	if !r.isGuarded() {
 		return nil
 	}
-	s, err := r.survey(ctx, engine)
+	outdated, err := r.findOutdated(ctx, engine)
 	if err != nil {
 		return fmt.Errorf("reading the database's schema: %w", Cause(err))
 	}
 	stopped := map[*action.Action]bool{}
 	maps.Copy(stopped, r.stopped.broken)
 	for _, a := range r.Catalog.Actions {
-		if changed := s.outdated[a]; changed != nil && !stopped[a] {
+		if changed := outdated[a]; changed != nil && !stopped[a] {
 			stopped[a] = true
 			log.ErrorContext(ctx, "stopped until a reload succeeds", "action", a.Name, "changed", changed.Name)
 		}
@@ -75,15 +72,9 @@ func (r *Result) StopOutdated(ctx context.Context, engine db.Engine, log *slog.L
 
 func (r *Result) isGuarded() bool { return r.Guard != nil || r.RowSecurity != nil }
 
-// survey is how a load fits the schema that has some stamp.
-type survey struct {
-	stamp string
-	// outdated holds each action that uses a table whose columns, views, triggers or references have changed, with that table.
-	// What lint proved about such an action may not hold any more.
-	outdated map[*action.Action]*db.Table
-}
-
-func (r *Result) survey(ctx context.Context, engine db.Engine) (*survey, error) {
+// findOutdated gives each action that uses a table whose columns, views, triggers or references have changed, with that table.
+// What lint proved about such an action may not hold any more.
+func (r *Result) findOutdated(ctx context.Context, engine db.Engine) (map[*action.Action]*db.Table, error) {
 	schema, err := engine.Schema(ctx)
 	if err != nil {
 		return nil, err
@@ -92,21 +83,20 @@ func (r *Result) survey(ctx context.Context, engine db.Engine) (*survey, error) 
 	if err != nil {
 		return nil, err
 	}
-	before, after := shadow.NewReach(r.Schema, engine.Dialect()), shadow.NewReach(schema, engine.Dialect())
-	s := &survey{stamp: schema.Stamp, outdated: map[*action.Action]*db.Table{}}
+	before, after := r.fingerprintsIn(r.Schema), r.fingerprintsIn(schema)
+	outdated := map[*action.Action]*db.Table{}
 	for _, old := range r.Schema.Tables {
 		table := schema.Table(old.TableName)
-		readsDiffer := hasShrunk(old, table) || slices.Contains(bypassed, old.TableName) ||
-			readFingerprint(before, old) != readFingerprint(after, table)
-		writesDiffer := readsDiffer || writeFingerprint(before, old) != writeFingerprint(after, table)
+		readsDiffer := hasShrunk(old, table) || slices.Contains(bypassed, old.TableName) || before.ofReads(old) != after.ofReads(table)
+		writesDiffer := readsDiffer || before.ofWrites(old) != after.ofWrites(table)
 		for _, a := range r.Catalog.Actions {
 			writesIt := writesDiffer && !a.ReadOnly && touches(a, a.Facts.Writes, old)
-			if s.outdated[a] == nil && (writesIt || readsDiffer && mayRead(a, old)) {
-				s.outdated[a] = old
+			if outdated[a] == nil && (writesIt || readsDiffer && mayRead(a, old)) {
+				outdated[a] = old
 			}
 		}
 	}
-	return s, nil
+	return outdated, nil
 }
 
 func mayRead(a *action.Action, table *db.Table) bool {
@@ -122,42 +112,4 @@ func touches(a *action.Action, tables []string, table *db.Table) bool {
 	name := regexp.MustCompile(`(?i)(^|\W)` + regexp.QuoteMeta(table.Name) + `(\W|$)`)
 	return table.Kind != db.PlainTable &&
 		slices.ContainsFunc(a.Facts.Sources, func(source lint.Text) bool { return name.MatchString(source.Value) })
-}
-
-// readFingerprint changes whenever a read of the table could return other data.
-func readFingerprint(reach *shadow.Reach, table *db.Table) string {
-	var text strings.Builder
-	define := func(table *db.Table) {
-		fmt.Fprintln(&text, table.Kind, table.Query, table.RowSecurity.Enabled, table.RowSecurity.Applies)
-		for _, column := range table.Columns {
-			if column.Expression != "" {
-				fmt.Fprintln(&text, column.Name, column.Expression)
-			}
-		}
-	}
-	define(table)
-	for _, cast := range reach.CastsOn(table) {
-		fmt.Fprintln(&text, cast.Function, cast.Unseen)
-	}
-	for _, source := range reach.Sources(table, func(*db.Table) bool { return false }) {
-		if source.Table != nil {
-			define(source.Table)
-		}
-		fmt.Fprintln(&text, source.Name, source.Opaque, source.Feeds, source.OtherUses)
-	}
-	return text.String()
-}
-
-// writeFingerprint changes whenever a write to the table has other triggers or cascades, or other references to check.
-func writeFingerprint(reach *shadow.Reach, table *db.Table) string {
-	var text strings.Builder
-	for _, reference := range table.References {
-		fmt.Fprintln(&text, reference.Columns, reference.Target)
-	}
-	for _, method := range []guard.Method{guard.Create, guard.Update, guard.Delete} {
-		for _, e := range reach.Effects(&shadow.Effect{Table: table, Method: method}) {
-			fmt.Fprintln(&text, method, e, e.Columns, e.Link, e.Carries)
-		}
-	}
-	return text.String()
 }

@@ -85,6 +85,12 @@ func TestEachTestStartsFromItsSetup(t *testing.T) {
 	})
 }
 
+func TestATriggerInASetupStopsNoCall(t *testing.T) {
+	mustHold(t, run(t, notesOn(t, "sqlite"), withTests(notes, "setup: more.sql, "+create).With(apptest.Files{
+		"tests/more.sql": "CREATE TRIGGER t AFTER INSERT ON notes BEGIN UPDATE notes SET secret = 'z' WHERE id = NEW.id; END",
+	})), "1 passed, 0 failed.")
+}
+
 func overRPC(tool string) string {
 	return "as: {sub: ada}, http: {method: POST, path: /mcp, body: {jsonrpc: '2.0', id: 1, method: tools/call, params: {name: " + tool + ", arguments: {id: 2}}}}"
 }

@@ -233,6 +233,13 @@ func TestAServerStopsWhenThePoliciesNoLongerHold(t *testing.T) {
 	}
 }
 
+func TestAnUnusedTableThatNeverBoundCallsIsNoChange(t *testing.T) {
+	d := newDatabase(t)
+	d.script("CREATE TABLE unused (id int); ALTER TABLE unused ENABLE ROW LEVEL SECURITY; ALTER TABLE unused OWNER TO MEMBER")
+	s := apptest.Serve(t, d.owner, d.withRole())
+	expect.Equal(t, len(expect.Must(s.Current().RowSecurity.Bypassed(t.Context(), s.Engine, s.Current().Schema))), 0)
+}
+
 func TestLint(t *testing.T) {
 	d := newDatabase(t)
 	d.owner.Script("CREATE VIEW shown AS SELECT * FROM notes; GRANT SELECT ON shown TO " + d.role)

@@ -53,6 +53,11 @@ func NewChecker(
 			c.AppSchema = takeRights(schema, asRole)
 		}
 	}
+	for _, table := range c.asCaller.Tables {
+		if table.RowSecurity.Enabled && !table.RowSecurity.Applies {
+			mapping.unbound = append(mapping.unbound, table.TableName)
+		}
+	}
 	if !mapping.isScratch {
 		mapping.markLapsed(schema)
 		schema.PassesCallers = IsUsedIn(schema) || slices.ContainsFunc(schema.Tables, HasLapsed)
@@ -171,7 +176,8 @@ func (m *Mapping) Bypassed(ctx context.Context, engine db.Engine, earlier *db.Sc
 	}
 	for _, table := range schema.Tables {
 		old, now := earlier.Table(table.TableName), table.RowSecurity
-		if now.Enabled && !now.Applies || old != nil && len(now.Evaded) > len(old.RowSecurity.Evaded) {
+		if now.Enabled && !now.Applies && !slices.Contains(m.unbound, table.TableName) ||
+			old != nil && len(now.Evaded) > len(old.RowSecurity.Evaded) {
 			tables = append(tables, table.TableName)
 		}
 	}

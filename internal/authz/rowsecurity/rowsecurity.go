@@ -39,6 +39,8 @@ type Mapping struct {
 	isScratch bool
 	// secured holds the tables that have had row security since the server started. It is filled while the app loads.
 	secured map[db.TableName]bool
+	// unbound lists the tables whose policies did not bind a call when the app loaded. Lint refuses a use of them.
+	unbound []db.TableName
 }
 
 type setting struct {

@@ -48,6 +48,9 @@ type connection struct {
 	intake   *intake
 	binder   binder
 	row      row
+	// knowsStampQuery says that it is prepared. otherStamp is set once the current transaction has found one that it did not expect.
+	knowsStampQuery bool
+	otherStamp      string
 }
 
 // probeQuery keeps the schemas of extensions on the path, for the sake of their operators.
@@ -102,7 +105,7 @@ func (e *engine) afterConnect(ctx context.Context, conn *pgx.Conn) (err error) {
 			return err
 		}
 	}
-	if !c.pooled {
+	if c.knowsStampQuery = !c.pooled; c.knowsStampQuery {
 		if _, err := c.Prepare(ctx, stampName, stampQuery, nil); err != nil {
 			return err
 		}
@@ -138,7 +141,7 @@ func (e *engine) acquire(ctx context.Context) (*connection, error) {
 		return nil, err
 	}
 	c := lease.Conn().PgConn().CustomData()[connectionKey].(*connection) // afterConnect put it there
-	c.lease = lease
+	c.lease, c.otherStamp = lease, ""
 	return c, nil
 }
 

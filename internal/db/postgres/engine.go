@@ -82,13 +82,13 @@ func (e *engine) check(ctx context.Context, create bool) error {
 }
 
 func (e *engine) Query(ctx context.Context, statement db.SQL, each func(db.Row) error) error {
-	t := transaction{engine: e, mode: &single}
+	t := transaction{engine: e, mode: &single, watch: watchOfRead(ctx)}
 	defer t.end(ctx)
 	return t.Query(ctx, statement, each)
 }
 
 func (e *engine) Read(ctx context.Context, fn func(db.Reader) error) error {
-	t := &transaction{engine: e, mode: &snapshot, caller: db.IdentityIn(ctx, nil)}
+	t := &transaction{engine: e, mode: &snapshot, caller: db.IdentityIn(ctx, nil), watch: watchOfRead(ctx)}
 	defer t.end(ctx)
 	if err := fn(t); err != nil {
 		return err
@@ -106,7 +106,7 @@ func (e *engine) Write(ctx context.Context, fn func(db.Tx) error) error {
 // writeOnce makes one attempt. Whether to retry depends on the errors that the transaction saw, even if fn hid or
 // replaced them.
 func (e *engine) writeOnce(ctx context.Context, fn func(db.Tx) error) (again bool, err error) {
-	t := &transaction{engine: e, mode: &serializable, caller: db.IdentityIn(ctx, nil)}
+	t := &transaction{engine: e, mode: &serializable, caller: db.IdentityIn(ctx, nil), watch: db.SchemaWatchIn(ctx)}
 	defer t.end(ctx)
 	if err = fn(t); err == nil {
 		err = t.broken

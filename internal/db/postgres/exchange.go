@@ -12,8 +12,9 @@ type exchange struct {
 	*pgconn.Pipeline
 	// pending counts the replies that come before the request's own.
 	pending int
-	// stamp, if set, takes the first row among those.
-	stamp *string
+	// If otherStamp is set, the first row among those is a stamp. It is put there unless it equals stamp.
+	stamp      string
+	otherStamp *string
 }
 
 func (c *connection) start(ctx context.Context, before []string) exchange {
@@ -40,8 +41,11 @@ func (x *exchange) send(after []string) error {
 		var reply any
 		reply, err = x.GetResults()
 		if rows, hasRows := reply.(*pgconn.ResultReader); hasRows && err == nil {
-			if x.stamp != nil && rows.NextRow() {
-				*x.stamp, x.stamp = string(rows.Values()[0]), nil
+			if x.otherStamp != nil && rows.NextRow() {
+				if found := rows.Values()[0]; string(found) != x.stamp {
+					*x.otherStamp = string(found)
+				}
+				x.otherStamp = nil
 			}
 			_, err = rows.Close()
 		}

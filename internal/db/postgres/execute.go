@@ -57,7 +57,7 @@ func (c *connection) deliver(ctx context.Context, x *exchange, rows *pgconn.Resu
 		return x.finish(errColumnsChanged)
 	}
 	c.row.columns = p.columns
-	for r.each != nil && r.callbackErr == nil && rows.NextRow() {
+	for r.each != nil && r.callbackErr == nil && c.otherStamp == "" && rows.NextRow() {
 		c.row.cells = rows.Values()
 		r.delivered = true
 		r.callbackErr = r.each(&c.row)

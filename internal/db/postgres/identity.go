@@ -29,7 +29,7 @@ func (t *transaction) start(ctx context.Context, before ...string) exchange {
 	}
 	x := t.conn.start(ctx, t.beginCommands())
 	if begins && t.stamp != "" {
-		x.askStamp(t.conn, &t.stamp)
+		x.checkStamp(t.conn, t.stamp)
 	}
 	if t.wanted != nil || t.applied != nil {
 		x.switchIdentity(t.applied, t.wanted)

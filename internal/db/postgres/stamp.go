@@ -15,46 +15,39 @@ const (
 	stampName = "tranquil_stamp"
 )
 
-// isWatched spares the reads of plain tables, which nothing in the stamp can change. A counter commits before it could be stopped.
-func (t *transaction) isWatched(ctx context.Context) bool {
-	watch := db.SchemaWatchIn(ctx)
-	return watch != nil && t.mode != &autoCommit && (t.mode == &serializable || watch.ReadsViews())
+// watchOfRead spares the reads of plain tables, which nothing in the stamp can change.
+func watchOfRead(ctx context.Context) db.SchemaWatch {
+	if watch := db.SchemaWatchIn(ctx); watch != nil && watch.ReadsViews() {
+		return watch
+	}
+	return nil
 }
 
 // performWatched is for a transaction's first statement, in whose round trip the stamp is read. If that is not the expected one,
-// no row is handed over, and the transaction starts afresh.
+// no row is handed over, and the transaction starts afresh once the watch allows. It does not look again: the review is newer than
+// the call, and other sessions' temporary views may change the stamp all the time.
 func (t *transaction) performWatched(ctx context.Context, r *request) error {
-	unused, asked, hasChanged := *t, *r, false
-	err := db.Watched(ctx, func(expected string) error {
-		*t, *r = unused, asked
-		if t.stamp = expected; asked.each != nil {
-			r.each = func(row db.Row) error {
-				if t.stamp != expected {
-					return db.Stop
-				}
-				return asked.each(row)
-			}
-		}
-		err := t.performPlain(ctx, r)
-		if hasChanged = t.stamp != expected; hasChanged {
-			t.end(ctx)
-			return &db.StampError{Found: t.stamp}
-		}
+	unused, asked := *t, *r
+	t.stamp = t.watch.Stamp()
+	err := t.performPlain(ctx, r)
+	if t.conn == nil || t.conn.otherStamp == "" {
 		return err
-	})
-	if hasChanged {
-		t.broken, t.retryable = err, false
 	}
-	return err
+	found := t.conn.otherStamp
+	t.end(ctx)
+	*t, *r = unused, asked
+	t.broken = t.watch.Review(ctx, found)
+	t.watch = nil
+	return t.performPlain(ctx, r)
 }
 
-// askStamp adds stampQuery to an exchange that has no query yet.
-func (x *exchange) askStamp(c *connection, into *string) {
-	if c.pooled {
-		x.SendQueryParams(stampQuery, nil, nil, nil, nil)
-	} else {
+// checkStamp adds stampQuery to an exchange that has no query yet.
+func (x *exchange) checkStamp(c *connection, expected string) {
+	if c.knowsStampQuery {
 		x.SendQueryPrepared(stampName, nil, nil, nil)
+	} else {
+		x.SendQueryParams(stampQuery, nil, nil, nil, nil)
 	}
 	x.pending++
-	x.stamp = into
+	x.stamp, x.otherStamp = expected, &c.otherStamp
 }

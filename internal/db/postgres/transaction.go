@@ -66,7 +66,8 @@ type transaction struct {
 	writer *db.Identity
 	// hadCaller says that some statement has run under an identity.
 	hadCaller bool
-	// stamp is that of the schema, as far as is known. Unless it is empty, it is read anew as the transaction begins.
+	// watch may be nil. stamp is the one that it expects, and is checked as the transaction begins unless it is empty.
+	watch db.SchemaWatch
 	stamp string
 }
 
@@ -99,7 +100,7 @@ func (t *transaction) Rehearse(ctx context.Context, statement db.SQL, each func(
 }
 
 func (t *transaction) perform(ctx context.Context, r *request) error {
-	if t.conn == nil && t.broken == nil && t.isWatched(ctx) {
+	if t.watch != nil && t.conn == nil {
 		return t.performWatched(ctx, r)
 	}
 	return t.performPlain(ctx, r)
@@ -160,6 +161,9 @@ func (t *transaction) attempt(ctx context.Context, r *request) (err error) {
 	err = t.conn.execute(ctx, t.start(ctx, before...), p, r, after)
 	if err != nil && mayBeStale(err) {
 		t.engine.plans.Remove(key)
+		if codeOf(err) == "26000" { // something has deallocated the connection's statements
+			t.conn.knowsStampQuery = false
+		}
 		if cached {
 			err = staleError{err}
 		}

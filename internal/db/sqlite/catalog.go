@@ -3,6 +3,7 @@ package sqlite
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"strconv"
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
@@ -20,8 +21,8 @@ const (
 // catalog caches sqlite_schema for one version of the schema.
 type catalog struct {
 	version int64
-	// stamp is a digest of the definitions, apart from those of SQLite's and Tranquil's own tables.
-	stamp string
+	// stamp is the version as a db.Schema.Stamp. digest sums up the definitions, apart from those of SQLite's and Tranquil's own tables.
+	stamp, digest string
 	// tablesByPage names the table to which the root page of a table or an index belongs.
 	tablesByPage map[int]string
 	// relations and triggers are keyed by folded names.
@@ -74,7 +75,7 @@ func (c *conn) LoadCatalog() error {
 	if err != nil {
 		return err
 	}
-	loaded.stamp = hex.EncodeToString(digest.Sum(nil))
+	loaded.stamp, loaded.digest = strconv.FormatInt(version, 10), hex.EncodeToString(digest.Sum(nil))
 	c.catalog, c.samples = loaded, samples{}
 	c.statements.Purge() // they were rewritten for the types of another schema
 	if err = c.chooseQuirks(); err != nil {

@@ -43,10 +43,8 @@ func Open(ctx context.Context, options db.Options) (db.Engine, error) {
 }
 
 func (e *engine) Query(ctx context.Context, statement db.SQL, each func(db.Row) error) error {
-	return db.Watched(ctx, func(stamp string) error {
-		return e.readers.use(ctx, func(c *conn) error {
-			return c.onStamp(stamp, func() error { return c.query(statement, each) })
-		})
+	return e.readers.useWatched(ctx, func(c *conn, stamp string) error {
+		return c.onStamp(stamp, func() error { return c.query(statement, each) })
 	})
 }
 
@@ -60,10 +58,8 @@ func (e *engine) Write(ctx context.Context, fn func(db.Tx) error) error {
 }
 
 func (p *pool) transact(ctx context.Context, begin string, fn func(*tx) error) error {
-	return db.Watched(ctx, func(stamp string) error {
-		return p.use(ctx, func(c *conn) error {
-			return c.transact(begin, func(t *tx) error { return c.onStamp(stamp, func() error { return fn(t) }) })
-		})
+	return p.useWatched(ctx, func(c *conn, stamp string) error {
+		return c.transact(begin, func(t *tx) error { return c.onStamp(stamp, func() error { return fn(t) }) })
 	})
 }
 

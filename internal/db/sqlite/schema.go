@@ -41,7 +41,7 @@ func (e *engine) Schema(ctx context.Context) (schema *db.Schema, err error) {
 func (e *engine) SchemaVersion(ctx context.Context) (version string, err error) {
 	err = e.readers.use(ctx, func(c *conn) error {
 		return c.inspect(func() error {
-			version = c.catalog.stamp
+			version = c.catalog.digest
 			return nil
 		})
 	})
