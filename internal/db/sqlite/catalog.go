@@ -89,6 +89,28 @@ func (c *conn) ViewDefinition(name string) (definition string, isView bool) {
 	return relation.source, relation.kind == "view"
 }
 
+// HasIndexOn compares words, without parentheses and the names of tables.
+func (c *conn) HasIndexOn(expression string) bool {
+	words := func(sql string) (text string) {
+		all := tokens(sql)
+		for i, t := range all {
+			if t.Is("WHERE") {
+				break
+			} else if !t.Is(".") && (i+1 == len(all) || !all[i+1].Is(".")) && !t.Is("(") && !t.Is(")") {
+				text += " " + fold(t.Unquoted())
+			}
+		}
+		return text + " "
+	}
+	wanted := words(expression)
+	for _, index := range c.catalog.indexes {
+		if strings.Contains(words(index.source), wanted) {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *catalog) add(o object, rootPage int) {
 	switch o.kind {
 	case "trigger":

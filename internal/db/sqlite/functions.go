@@ -11,7 +11,8 @@ import (
 )
 
 // registerFunctions adds the SQL functions that the dialect and the rewriter call. They return null instead of failing
-// on a row, since an error could reveal a hidden row. The exceptions are tranquil_store, tranquil_affordable and tranquil_number.
+// on a row, since an error could reveal a hidden row. The exceptions are tranquil_affordable, tranquil_number and those that check
+// a written value.
 func (c *conn) registerFunctions() error {
 	const flags = sqlite3.DETERMINISTIC | sqlite3.DIRECTONLY // so that no stored view or index can depend on them
 	raw := c.raw
@@ -29,6 +30,8 @@ func (c *conn) registerFunctions() error {
 		raw.CreateFunction("tranquil_just_after", -1, flags, c.innerBound(2*time.Second)),
 		raw.CreateFunction("tranquil_just_before", -1, flags, c.innerBound(-time.Second)),
 		raw.CreateFunction("tranquil_store", 3, sqlite3.DIRECTONLY, c.store),
+		raw.CreateFunction("tranquil_whole", 1, sqlite3.DIRECTONLY, c.whole),
+		raw.CreateFunction("tranquil_erasable", 2, sqlite3.DIRECTONLY, c.erasable),
 		raw.CreateFunction(insertedFunction, 2, sqlite3.DIRECTONLY, c.insertedValue),
 		raw.CreateFunction("tranquil_round", 2, flags, round),
 		raw.CreateFunction("tranquil_calculate", 3, flags, calculate),

@@ -18,7 +18,8 @@ import (
 // In numbersTable, the decimals v, p, u and x have several spellings. The later columns have text where PostgreSQL has null.
 const numbersTable = `CREATE TABLE t (id INTEGER PRIMARY KEY, g INTEGER, v %[1]s(30,2), p NUMERIC(10,2), u NUMERIC, x NUMERIC,
 		n INTEGER, k INTEGER, f DOUBLE PRECISION, q NUMERIC(10,2), w %[1]s(30,2));
-	CREATE INDEX t_x ON t (x); CREATE INDEX t_n ON t (n); CREATE INDEX t_k ON t (g, k); CREATE VIEW seen AS SELECT * FROM t`
+	CREATE INDEX t_x ON t (x); CREATE INDEX t_n ON t (n); CREATE INDEX t_k ON t (g, k);
+	CREATE INDEX t_p ON t (g, p); CREATE VIEW seen AS SELECT * FROM t`
 
 // ofDecimals are statements in which # and @ each stand for a decimal. One that does not end in ORDER BY may give its rows in any order.
 var ofDecimals = []string{
@@ -46,6 +47,9 @@ var ofDecimals = []string{
 	"SELECT id FROM t ORDER BY # DESC NULLS LAST, id",
 	"SELECT id, # FROM t ORDER BY 2 DESC NULLS LAST, id LIMIT 3 OFFSET 2",
 	"SELECT id FROM t WHERE (#, id) > (0.3, 4) ORDER BY # NULLS LAST, id LIMIT 5",
+	"SELECT id FROM t WHERE (g, #, id) > (0, 0.3, 4) ORDER BY g, # NULLS LAST, id LIMIT 1",
+	"SELECT id, (SELECT id FROM t b WHERE b.id >= a.id ORDER BY g DESC, # DESC NULLS LAST, id DESC LIMIT 1) FROM t a",
+	"SELECT id, (SELECT id FROM t b WHERE b.id <= a.id ORDER BY # NULLS LAST, id LIMIT 1 OFFSET 1) FROM t a",
 	"SELECT # AS g, g AS # FROM t ORDER BY g NULLS LAST, id",
 	"SELECT #, id FROM t UNION ALL SELECT @, -id FROM t ORDER BY 1 NULLS LAST, 2",
 	"SELECT t.#, g FROM t UNION SELECT sum(@), 5 FROM t ORDER BY # DESC NULLS LAST, g LIMIT 7",
@@ -67,6 +71,9 @@ var ofStrays = []string{
 	"SELECT # FROM t WHERE g = 0 OR id = 1 ORDER BY 1 DESC NULLS LAST LIMIT 5 OFFSET 2",
 	"SELECT id FROM t WHERE '#' <> 'k' ORDER BY # DESC NULLS LAST, id LIMIT 14",
 	"SELECT id FROM t WHERE '#' <> 'k' ORDER BY g, # DESC NULLS LAST, id",
+	"SELECT g, # FROM t ORDER BY g, # DESC NULLS LAST LIMIT 2 OFFSET 8",
+	"SELECT #, rank() OVER (ORDER BY # DESC NULLS LAST) FROM t ORDER BY # DESC NULLS LAST LIMIT 3",
+	"SELECT id FROM t WHERE # - g IN (0, 2) OR abs(#) + 1 < 2 OR g * # BETWEEN -1 AND 0",
 	"SELECT id, (SELECT # FROM t b WHERE b.g = a.g AND b.id <= a.id ORDER BY # DESC NULLS LAST LIMIT 1) FROM t a",
 	"SELECT id FROM t WHERE # IN (SELECT # FROM t ORDER BY # DESC NULLS LAST LIMIT 2)",
 	"WITH top AS (SELECT * FROM t ORDER BY # DESC NULLS LAST LIMIT 3) SELECT sum(#) FROM top",

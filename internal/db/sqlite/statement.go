@@ -160,6 +160,9 @@ func (c *conn) run(sql db.SQL, allowed access, each func(db.Row) error) (err err
 		return c.fault(err, "")
 	}
 	for first := true; s.raw.Step(); first = false {
+		if s.rowOverflows() {
+			return outOfRange()
+		}
 		if each == nil {
 			continue
 		}
@@ -179,6 +182,15 @@ func (c *conn) run(sql db.SQL, allowed access, each func(db.Row) error) (err err
 		}
 	}
 	return c.fault(s.raw.Err(), s.target)
+}
+
+func (s *statement) rowOverflows() bool {
+	for i := range s.inferred {
+		if s.inferred[i].MayOverflow && s.raw.ColumnType(i) == sqlite3.FLOAT && hasOverflowed(s.raw.ColumnFloat(i)) {
+			return true
+		}
+	}
+	return false
 }
 
 // readColumns must be called after the first step, which is when SQLite notices a changed schema.

@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"math"
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
@@ -96,6 +97,28 @@ func keptDecimal(column *storage.Column, v value.Value) (value.Value, error) {
 	}
 	return stored(d), nil
 }
+
+// erasable is tranquil_erasable(v, column), for a stored value that arithmetic replaces with null. It fails if that is no number.
+func (c *conn) erasable(ctx sqlite3.Context, args ...sqlite3.Value) {
+	if args[0].Type() != sqlite3.NULL && rankOf(args[0]) == nil {
+		c.fail(ctx, fault.New(fault.Conflict,
+			"%s holds a value that is no number, so nothing can be calculated from it. Set it to a number first.", args[1].Text()))
+	}
+}
+
+// whole is tranquil_whole(v), for the result of arithmetic on integers.
+func (c *conn) whole(ctx sqlite3.Context, args ...sqlite3.Value) {
+	if args[0].Type() == sqlite3.FLOAT && hasOverflowed(args[0].Float()) {
+		c.fail(ctx, outOfRange())
+	} else {
+		ctx.ResultValue(args[0])
+	}
+}
+
+// hasOverflowed tells the float that SQLite gives for too large an integer from a fraction that a column of integers holds.
+func hasOverflowed(f float64) bool { return math.Abs(f) >= math.MaxInt64 }
+
+func outOfRange() error { return fault.New(fault.InvalidArguments, "A number is out of range.") }
 
 // fail aborts the running statement, and keeps the error, since SQLite would pass on only its text.
 func (c *conn) fail(ctx sqlite3.Context, err error) {

@@ -1,12 +1,18 @@
 package sqlite
 
 import (
+	"cmp"
+	"errors"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/ncruces/go-sqlite3"
 
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/db/sqlite/rewrite"
 	"github.com/tranquil/tranquil/internal/expect"
+	"github.com/tranquil/tranquil/internal/fault"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -85,8 +91,7 @@ func TestAnIndexStillServesANumber(t *testing.T) {
 		expect.Equal(t, shown(t, e, c.statement), c.want)
 		expect.NoError(t, e.readers.use(t.Context(), func(conn *conn) error {
 			text, _, err := rewrite.Statement(c.statement.Text, nil, conn)
-			plan, hasTies := planOf(t, conn, placeholders(text)), strings.Contains(c.statement.Text, ", id LIMIT")
-			if !strings.Contains(plan, c.plan) || strings.Contains(plan, "B-TREE") != hasTies {
+			if plan := planOf(t, conn, placeholders(text)); !strings.Contains(plan, c.plan) {
 				t.Errorf("%s has the plan\n%s", text, plan)
 			}
 			return err
@@ -103,4 +108,92 @@ func TestAnIndexStillServesANumber(t *testing.T) {
 		}
 		return nil
 	}))
+}
+
+// In indexed, only the columns stray and noisy have anything to mend.
+const indexed = `
+CREATE TABLE t (id INTEGER PRIMARY KEY, owner INT, pinned INT, n INT, kind TEXT, price NUMERIC(10,2), a INT, b INT, stray INT,
+	noisy NUMERIC(10,2));
+WITH RECURSIVE s(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM s WHERE i < 5000)
+INSERT INTO t SELECT i, i % 2, i = 1, i * 13 % 5003, 'k' || (i % 2), iif(i % 5 > 0, i % 4 / 100.0, NULL), i, i % 7,
+	iif(i = 9, '', i), i * 0.1 FROM s;
+CREATE INDEX t_owned ON t (owner, pinned, n); CREATE INDEX t_kind ON t (kind, n DESC); CREATE INDEX t_n ON t (n);
+CREATE INDEX t_price ON t (price); CREATE INDEX t_priced ON t (kind, price); CREATE INDEX t_stray ON t (stray);
+CREATE INDEX t_noisy ON t (noisy); CREATE INDEX t_sum ON t (a + b); CREATE INDEX t_flag ON t (n) WHERE pinned & 1;
+CREATE TABLE dept (dno NUMERIC(4), code NUMERIC); INSERT INTO dept SELECT id, id FROM t LIMIT 60;
+CREATE TABLE emp (dno NUMERIC(4), code NUMERIC); INSERT INTO emp SELECT * FROM dept`
+
+func TestEverydayQueriesReadFewRows(t *testing.T) {
+	e, _ := existing(t, indexed)
+	for statement, asStored := range map[string]string{
+		"SELECT id FROM t WHERE owner = 0 ORDER BY pinned DESC, n DESC LIMIT 5":                          "",
+		"SELECT id FROM t ORDER BY kind, n DESC LIMIT 5 OFFSET 5":                                        "",
+		"SELECT id FROM t WHERE (n, id) < (900, 7) ORDER BY n DESC, id DESC LIMIT 5":                     "",
+		"SELECT id, row_number() OVER (ORDER BY n DESC) FROM t ORDER BY n DESC LIMIT 5":                  "",
+		"SELECT id, rank() OVER (PARTITION BY kind ORDER BY n DESC) FROM t WHERE kind = 'k1' LIMIT 5":    "",
+		"SELECT (SELECT id FROM t WHERE t.kind = o.kind ORDER BY kind, n DESC LIMIT 1) FROM t o LIMIT 5": "",
+		"SELECT n AS m, count(*) FROM t WHERE m > 1 GROUP BY n ORDER BY n DESC LIMIT 5":                  "",
+		"SELECT DISTINCT n FROM t ORDER BY n DESC LIMIT 5":                                               "",
+		"SELECT n FROM t UNION ALL SELECT id FROM t ORDER BY 1 DESC LIMIT 5":                             "",
+		"WITH c AS (SELECT * FROM t WHERE kind = 'k0') SELECT id FROM c ORDER BY price, id LIMIT 5":      "",
+		"SELECT id FROM t ORDER BY price, id LIMIT 5":                                                    "",
+		"SELECT id FROM t ORDER BY kind DESC, price DESC, id DESC LIMIT 5":                               "",
+		"SELECT id FROM t ORDER BY noisy DESC, id LIMIT 5":                                               "",
+		"SELECT id FROM t WHERE a + b = 77 OR a + b IN (78, 79) ORDER BY +id":                            "",
+		"SELECT id, t.a + t.b AS s FROM t ORDER BY s DESC LIMIT 5":                                       "",
+		"SELECT id FROM t ORDER BY a + b LIMIT 5":                                                        "",
+		"SELECT id FROM t WHERE pinned & 1 ORDER BY n":                                                   "",
+		"SELECT count(*) FROM emp JOIN dept USING (dno, code)":                                           "",
+		"SELECT count(*) FROM emp JOIN dept ON emp.code = dept.code":                                     "",
+		"SELECT id FROM t ORDER BY stray DESC LIMIT 2":                                                   "VALUES (5000), (4999)",
+	} {
+		expect.NoError(t, e.readers.use(t.Context(), func(c *conn) error {
+			var got, want []int64
+			err := errors.Join(
+				c.query(db.Raw(statement), func(row db.Row) error {
+					first, _ := row.Value(0).(value.Int)
+					got = append(got, int64(first))
+					return nil
+				}),
+				c.scan(cmp.Or(asStored, statement), func(row *sqlite3.Stmt) { want = append(want, row.ColumnInt64(0)) }))
+			if err != nil {
+				return err
+			}
+			ran, _ := c.statements.Get(statement)
+			if steps := ran.raw.Status(sqlite3.STMTSTATUS_VM_STEP, false); steps > 2500 || !slices.Equal(got, want) {
+				t.Errorf("%s gave %v in %d steps, want %v", statement, got, steps, want)
+			}
+			return nil
+		}))
+	}
+}
+
+func TestArithmeticErasesNoStray(t *testing.T) {
+	e, _ := existing(t, strays+"; ALTER TABLE t ADD wide DECIMAL TEXT(30,2) DEFAULT 'n/a'")
+	for _, statement := range []string{
+		"UPDATE t SET # = # + 1", "UPDATE t AS o SET # = max(coalesce(#, 0) - 1, 0) WHERE id = 4", "UPDATE t SET (id, #) = (id, -#)",
+		"UPDATE t SET # = min(#, 3)", "UPDATE t SET # = round(#)", "INSERT INTO t (id) VALUES (4) ON CONFLICT DO UPDATE SET # = # * 2",
+	} {
+		for _, column := range []string{"n", "f", "money", "wide"} {
+			expect.Fault(t, exec(t.Context(), e, db.Raw(strings.ReplaceAll(statement, "#", column))), fault.Conflict)
+		}
+	}
+	expect.NoError(t, exec(t.Context(), e, db.Raw("UPDATE t SET n = n + 1, money = money * 2 WHERE id IN (1, 6)")))
+	expect.NoError(t, exec(t.Context(), e, db.Raw("UPDATE t SET n = nullif(n, ''), money = NULL WHERE id = 3")))
+	expect.Equal(t, shown(t, e, db.Raw("SELECT n, money FROM t WHERE id IN (1, 3, 4, 6)")), `3,"4.00" null,null "9 m","9 m" null,null`)
+}
+
+func TestNoNumberLosesDigitsUnseen(t *testing.T) {
+	e, _ := existing(t, `CREATE TABLE t (v DECIMAL TEXT(30,2), p NUMERIC(10,2), n INT, x);
+		INSERT INTO t VALUES ('123456789012345678.91', 0.1 + 0.2, 9223372036854775807, 1)`)
+	for statement, code := range map[string]fault.Code{
+		"SELECT json_object('a', v + 1) FROM t": fault.TooLarge, "SELECT printf('%.2f', v) FROM t": fault.TooLarge,
+		"SELECT v + 1 FROM t UNION ALL SELECT x FROM t": fault.TooLarge,
+		"SELECT n + 1 FROM t":                           fault.InvalidArguments, "UPDATE t SET n = n * 2": fault.InvalidArguments,
+		"SELECT coalesce(m, 0) FROM (SELECT n * n - 1 AS m FROM t)": fault.InvalidArguments,
+	} {
+		expect.Fault(t, exec(t.Context(), e, db.Raw(statement)), code)
+	}
+	expect.Equal(t, shown(t, e, db.Raw("SELECT p || '', json_array(p, p + 1), printf('%s', v), n - 1 FROM t")),
+		`"0.3","[0.3,1.3]","123456789012345678.91","9223372036854775806"`)
 }

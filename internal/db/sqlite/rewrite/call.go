@@ -19,13 +19,11 @@ func (r *rewriter) calculation(left *operand, sign span, right *operand) *operan
 	some := func(holds func(*operand) bool) bool { return slices.ContainsFunc(operands, holds) }
 	isFloat := some(func(o *operand) bool { return o.of.Kind == value.KindFloat })
 	if isFloat || !some((*operand).isDecimal) || some(func(o *operand) bool { return o.source == asStored }) {
-		r.asNumber(left)
-		r.asNumber(right)
-		result := &operand{}
+		result := r.arithmetic(left, right)
 		if isFloat {
-			result.of = value.KindFloat.Type()
+			result.of, result.mayOverflow = value.KindFloat.Type(), false
 		} else if left.of.Kind == value.KindInt && right.of.Kind == value.KindInt {
-			result.of = left.of
+			result.of, result.mayOverflow = left.of, true
 		}
 		return result
 	}
@@ -47,6 +45,7 @@ func (r *rewriter) calculation(left *operand, sign span, right *operand) *operan
 // roundToScale rounds an operand of exact arithmetic to its declared scale, so that it has the value that a result would
 // show.
 func (r *rewriter) roundToScale(o *operand) {
+	r.noteCalculated(o)
 	if r.keepDigits(o); o.mayHaveFloatError() && o.mayBeLong() {
 		r.normalize(o)
 	} else if o.mayHaveFloatError() {
@@ -131,6 +130,9 @@ func (r *rewriter) call() *operand {
 		o := r.exact(span{name.from, r.at}, value.KindDecimal.Type())
 		o.source = fromFunction
 		return o
+	}
+	if function == "min" || function == "max" {
+		r.noteCalculated(args...)
 	}
 	if o := r.rankedChoice(function, span{name.from, r.at}, args); o != nil {
 		return o
@@ -260,13 +262,13 @@ func (r *rewriter) plainCall(function string, args []*operand) *operand {
 	case "likely", "unlikely", "likelihood":
 		return &operand{typeInfo: common(args[:1]), ranges: first.ranges}
 	case "abs":
-		if r.asNumber(first); first.of.Kind.IsNumber() {
-			return &operand{typeInfo: common(args[:1])}
+		if nulled := r.asNumber(first); first.of.Kind.IsNumber() {
+			return &operand{typeInfo: common(args[:1]), nulled: nulled}
 		}
 	case "round", "sign":
-		r.asNumber(first)
+		return r.arithmetic(first)
 	case "group_concat", "string_agg", "concat", "concat_ws":
-		dropCasts(args...)
+		r.asDigits(args...)
 	case "sum", "total", "avg":
 		r.asCondition(first)
 		r.needNumber(first)
@@ -291,8 +293,30 @@ func (r *rewriter) plainCall(function string, args []*operand) *operand {
 		}
 	case "tranquil_instant", "tranquil_recency", "tranquil_truth", "tranquil_round":
 		return r.comparable(function, args)
+	default:
+		if printers.MatchString(function) {
+			r.asPrinted(function, args)
+		}
 	}
 	return typeOfCall(function)
+}
+
+var (
+	printers      = regexp.MustCompile(`^jsonb?_|^(printf|format|quote)$`)
+	numberFormats = regexp.MustCompile(`%[^a-zA-Z%]*[deEfgGi]`)
+)
+
+// asPrinted is asDigits for a function that prints a number in another way than a text. A decimal with no fixed scale, such as an
+// average, may be a float there.
+func (r *rewriter) asPrinted(function string, args []*operand) {
+	makesNumbers := (function == "printf" || function == "format") && numberFormats.MatchString(value.String(args[0].literal))
+	for _, o := range args {
+		if o.of.HasScale && (o.canUncast() || makesNumbers && o.mayBeLong()) {
+			r.refuseLong(o, function)
+		} else if o.casts == nil {
+			r.asDigits(o)
+		}
+	}
 }
 
 // timeArgument converts the first argument of one of SQLite's date functions to text that it can read, unless a modifier

@@ -17,6 +17,9 @@ func (r *rewriter) comparison(left *operand, operator string, right ...*operand)
 		return &operand{}
 	}
 	all := append([]*operand{left}, right...)
+	if operator[0] == '=' && areCodes(left, right[0]) {
+		left.canonical, right[0].canonical = true, true
+	}
 	isRanked := needRanks(all)
 	for _, o := range all {
 		if isRanked && o.plain && o.origin != nil && (o.origin.Indexed || o.origin.Checked) && o.of.Kind.IsNumber() {
@@ -35,8 +38,9 @@ func (r *rewriter) comparison(left *operand, operator string, right ...*operand)
 		}
 	}
 	r.rankWhereNeeded("tranquil_rank", all...)
-	var undos []func() string
+	var undos, inputs []*nulling
 	for _, o := range all {
+		inputs = append(inputs, o.nulled...)
 		if undo := r.nullStraysBeside(o, all, !isEquality); undo != nil {
 			undos = append(undos, undo)
 		}
@@ -53,12 +57,10 @@ func (r *rewriter) comparison(left *operand, operator string, right ...*operand)
 	}
 	isTested := operator[0] != '=' || len(undos) > 1 // no stray equals a number
 	return &operand{intervals: r.intervalsOf(left, operator, first, last), ranges: []func(){func() {
-		for _, undo := range undos {
-			if test := undo(); isTested {
-				ranges = append(ranges, " AND "+test)
-			}
+		if tests := undoAll(undos); isTested {
+			ranges = append(ranges, tests)
 		}
-		if text := strings.Join(ranges, ""); text != "" {
+		if text := strings.Join(ranges, "") + undoAll(inputs); text != "" {
 			r.wrap(span{left.from, last.to}, "(", text+")")
 		}
 	}}}

@@ -79,11 +79,9 @@ func (r *rewriter) binary(floor int) *operand {
 			r.at++
 			left = &operand{typeInfo: typeInfo{source: asStored}}
 		case ofBits:
-			r.asNumber(left)
-			r.asNumber(r.binary(precedence))
-			left = &operand{}
+			left = r.arithmetic(left, r.binary(precedence))
 		default:
-			dropCasts(left, r.binary(precedence))
+			r.asDigits(left, r.binary(precedence))
 			left = &operand{}
 		}
 	}
@@ -137,10 +135,13 @@ func (r *rewriter) in(left *operand) (ranges []func()) {
 	start := r.at
 	items := r.membership(left)
 	whole, near := span{left.from, r.at}, r.storedNear(left, items, span{start, r.at})
-	if undo := r.nullStraysBeside(left, items, false); undo != nil {
+	if left.nulled != nil {
+		ranges = append(ranges, func() { r.wrap(whole, "(", undoAll(left.nulled)+")") })
+	}
+	if nulled := r.nullStraysBeside(left, items, false); nulled != nil {
 		ranges = append(ranges, func() {
-			if test := undo(); slices.ContainsFunc(items, func(item *operand) bool { return item.mayStray }) { // only a stray equals one
-				r.wrap(whole, "(", " AND "+test+")")
+			if test := nulled.undo(); slices.ContainsFunc(items, func(item *operand) bool { return item.mayStray }) {
+				r.wrap(whole, "(", " AND "+test+")") // only a stray equals one
 			}
 		})
 	}
@@ -233,12 +234,12 @@ func (r *rewriter) prefixed() *operand {
 			r.wrap(span{sign.from, inner.to}, "tranquil_calculate(", ")")
 			return r.exact(span{sign.from, inner.to}, inner.of)
 		}
+		r.noteCalculated(inner)
 		r.nullStrays(inner)
 		inner.origin, inner.storedIn, inner.literal = nil, nil, nil
 		return &operand{typeInfo: inner.typeInfo}
 	case r.accept("~"):
-		r.asNumber(r.binary(ofSign))
-		return &operand{}
+		return r.arithmetic(r.binary(ofSign))
 	case r.accept("+"):
 		r.binary(ofSign)
 		return &operand{typeInfo: typeInfo{source: asStored}}

@@ -68,7 +68,16 @@ func (r *rewriter) merge(table *relation, earlier *scope, names []string, at int
 func differAsStored(a, b *operand) bool {
 	isKey := func(o *operand) bool { return o.origin != nil && o.origin.InKey }
 	return a.needsCanonicalForm() || b.needsCanonicalForm() || a.keepsText || b.keepsText ||
-		(a.mayHaveFloatError() || b.mayHaveFloatError()) && !isKey(a) && !isKey(b)
+		(a.mayHaveFloatError() || b.mayHaveFloatError()) && !isKey(a) && !isKey(b) && !areCodes(a, b)
+}
+
+// areCodes reports whether two different columns of numbers declare no decimal places. What joins such columns is a code, as in a schema
+// from Oracle, and rounding would keep SQLite from building an index for the join.
+func areCodes(a, b *operand) bool {
+	isCode := func(o *operand) bool {
+		return o.origin != nil && o.of.Kind.IsNumber() && o.of.Scale == 0 && !o.mayBeLong()
+	}
+	return isCode(a) && isCode(b) && a.origin != b.origin
 }
 
 func (r *rewriter) fromItem() {

@@ -38,6 +38,8 @@ type typeInfo struct {
 	keepsText bool
 	// isLong says that a literal or a bound decimal has more digits than a float is sure to hold.
 	isLong bool
+	// mayOverflow says that it comes from arithmetic on integers, where SQLite gives a float for one that is too large.
+	mayOverflow bool
 	// origin is set if the expression is just a stored column.
 	origin *storage.Column
 	// storedIn holds the tables' columns from which the value may come unchanged. They tell the unit of a time that is a number.
@@ -70,6 +72,8 @@ type operand struct {
 	branches []*operand
 	// casts turn the result of an exact function, which is text if no float can hold it, into a number.
 	casts []*wrap
+	// nulled are the edits that make its arithmetic null at a stray.
+	nulled []*nulling
 	// ranges each put one comparison within the operand in a form that can use an index, but may be false in place of null.
 	ranges []func()
 	// intervals are the comparisons of times that must all hold for the operand to be true.
@@ -111,6 +115,16 @@ func dropCasts(operands ...*operand) {
 			*cast = wrap{}
 		}
 	}
+}
+
+// asDigits converts decimals for a consumer that makes text of them: it keeps all their digits, and no floating-point error.
+func (r *rewriter) asDigits(operands ...*operand) {
+	for _, o := range operands {
+		if o.mayHaveFloatError() && !o.mayBeLong() {
+			r.atScale(o)
+		}
+	}
+	dropCasts(operands...)
 }
 
 // recast makes a number of a column that a query gives uncast. dropCasts can undo that.
@@ -158,6 +172,7 @@ func common(operands []*operand) typeInfo {
 	all := typeInfo{of: lead.of, source: lead.source, canonical: true, mayStray: mayGiveStray(operands), storedIn: allStoredIn(operands)}
 	for _, o := range operands {
 		kind := o.of.Kind
+		all.mayOverflow = all.mayOverflow || o.mayOverflow
 		switch {
 		case o.source == fromLiteral && o.literal == nil:
 			continue

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -69,9 +70,10 @@ func (r *rewriter) resultNamed(columns []*operand, namesFirst bool) (column *ope
 
 // ordering is what ORDER BY and LIMIT say.
 type ordering struct {
-	// first is the first term of a simple query, which may be nil, and key is what became of it.
-	first *operand
-	key   numberKey
+	// first is the first term of a simple query, which may be nil.
+	first      *operand
+	keys       []sortedKey
+	isCompound bool
 	// end is where LIMIT starts, or would.
 	end int
 	// counts holds the LIMIT, and the OFFSET if there is one.
@@ -83,9 +85,8 @@ func (r *rewriter) orderAndLimit(columns []*operand) (order ordering) {
 		r.expect("BY")
 		r.terms(func() {
 			term := r.term(columns, true)
-			if key := r.sortKey(term, false); order.first == nil {
-				order.first, order.key = term, key
-			}
+			r.sortAsIndexed(term)
+			order.first, order.keys = cmp.Or(order.first, term), append(order.keys, r.sortKey(term, false))
 		})
 	}
 	order.end = r.at
@@ -106,7 +107,7 @@ func (r *rewriter) rowsNeeded(order ordering) string {
 
 // sortKey converts a term of ORDER BY that has just been parsed, and is not in the result. hasPeers says that equal values must tie
 // even if no term follows.
-func (r *rewriter) sortKey(o *operand, hasPeers bool) (key numberKey) {
+func (r *rewriter) sortKey(o *operand, hasPeers bool) (key sortedKey) {
 	if o.mayBeLong() && r.putsStraysFirst() {
 		r.rank("tranquil_rank", o)
 		return key
@@ -114,15 +115,21 @@ func (r *rewriter) sortKey(o *operand, hasPeers bool) (key numberKey) {
 		r.rank("tranquil_sorting_rank", o)
 		return key
 	}
-	key.stored, key.isRounded = r.textOf(o), o.mayHaveFloatError() && (hasPeers || r.hasNextTerm())
+	key = sortedKey{
+		stored: r.textOf(o), of: o.of, descends: r.is("DESC"), isRounded: o.mayHaveFloatError() && (hasPeers || r.hasNextTerm()),
+		inIndex: o.isInIndex() && !o.needsCanonicalForm() || o.source == asStored,
+	}
 	movesStrays := o.mayStray && r.putsStraysFirst()
-	if r.forSorting(o); key.isRounded {
+	r.forSorting(o)
+	earlier := len(r.words[o.from].opens)
+	if key.isRounded {
 		r.atScale(o)
 	}
 	if movesStrays {
 		r.numberBinds(o.span)
-		key.straysLast = r.wrap(o.span, key.isNumber()+" DESC, ", "")
+		r.wrap(o.span, key.isNumber()+" DESC, ", "")
 	}
+	key.edits = slices.Clone(r.words[o.from].opens[earlier:])
 	return key
 }
 
@@ -137,15 +144,17 @@ func (r *rewriter) hasNextTerm() bool {
 
 // compoundOrder parses the ORDER BY of a compound query that begins at start. Such a query can be sorted only by its result columns,
 // and so becomes a subquery if one of them needs another key. A recursive one cannot.
-func (r *rewriter) compoundOrder(start int, columns []*operand, isRecursive bool) {
+func (r *rewriter) compoundOrder(start int, columns []*operand, isRecursive bool) (keys []sortedKey) {
 	keyword := span{r.at, r.at + 1}
 	if !r.accept("ORDER") {
-		return
+		return nil
 	}
 	r.expect("BY")
 	isNested := false
 	r.terms(func() {
 		term, column := r.compoundTerm(columns)
+		inIndex := column != nil && !column.needsCanonicalForm() && slices.ContainsFunc(column.branches, (*operand).isInIndex)
+		keys = append(keys, sortedKey{inIndex: inIndex})
 		if r.accept("COLLATE") {
 			r.at++
 			return
@@ -165,10 +174,11 @@ func (r *rewriter) compoundOrder(start int, columns []*operand, isRecursive bool
 		r.replace(term, db.Ident(column.name).Text)
 		key := &operand{span: term, typeInfo: column.typeInfo}
 		key.origin, isNested = nil, true
-		r.sortKey(key, false)
+		keys[len(keys)-1] = r.sortKey(key, false)
+		keys[len(keys)-1].inIndex = inIndex
 	})
 	if !isNested {
-		return
+		return nil
 	}
 	r.wrap(span{start, start + 1}, "SELECT * FROM (", "")
 	r.replace(keyword, ") ORDER")
@@ -177,6 +187,7 @@ func (r *rewriter) compoundOrder(start int, columns []*operand, isRecursive bool
 			column.declared = first.Type
 		}
 	}
+	return keys
 }
 
 // compoundTerm parses a term up to its COLLATE, and replaces it with the number of the column that it names or repeats, if it finds one.

@@ -159,6 +159,7 @@ func (r *rewriter) cast() *operand {
 	inner := r.expression()
 	r.expect("AS")
 	var to value.Type
+	var nulled []*nulling
 	if r.at < end {
 		to = storage.ParseType(r.written(span{r.at, end})).Type
 	}
@@ -178,7 +179,7 @@ func (r *rewriter) cast() *operand {
 		r.nullStrays(inner)
 		return &operand{typeInfo: typeInfo{of: inner.of, source: inner.source, canonical: inner.canonical}}
 	case to.Kind.IsNumber():
-		if r.asNumber(inner); to.Kind == value.KindInt {
+		if nulled = r.asNumber(inner); to.Kind == value.KindInt {
 			dropCasts(inner)
 		}
 	case to.Kind == value.KindText:
@@ -188,7 +189,7 @@ func (r *rewriter) cast() *operand {
 	if to.Kind != value.KindInt && to.Kind != value.KindFloat {
 		to = value.Type{}
 	}
-	return &operand{typeInfo: typeInfo{of: to}}
+	return &operand{typeInfo: typeInfo{of: to}, nulled: nulled}
 }
 
 func isName(t lex.Token) bool { return t.Kind == lex.Word || t.Kind == lex.QuotedName }

@@ -87,10 +87,16 @@ func (r *rewriter) query(u queryUse) []*operand {
 	} else if len(arms) > 1 {
 		columns = r.stacked(arms)
 	}
+	var order ordering
 	if len(arms) > 1 {
-		r.compoundOrder(start, columns, u.cte != nil && u.cte.readers > 0)
+		keys := r.compoundOrder(start, columns, u.cte != nil && u.cte.readers > 0)
+		r.scope = &scope{outer: home, reshapesRows: true}
+		if order = r.orderAndLimit(columns); !compares {
+			order.keys, order.isCompound = keys, true
+		}
+	} else {
+		order = r.orderAndLimit(columns)
 	}
-	order := r.orderAndLimit(columns)
 	r.keepIndex(span{start, order.end}, columns, order, u.isResult)
 	if u.isResult {
 		dropCasts(columns...)
@@ -127,9 +133,9 @@ func (r *rewriter) stacked(rows [][]*operand) []*operand {
 			column.casts = nil
 		}
 		for _, cell := range cells {
-			if isMixed := cell.uncast && column.of.Kind != value.KindDecimal; isMixed && cell.of.HasScale {
+			if isMixed := column.of.Kind != value.KindDecimal; isMixed && cell.of.HasScale && (cell.uncast || cell.canUncast()) {
 				r.refuseLong(cell, "a column that also has other values")
-			} else if isMixed { // beside a float an average is one, as on other engines
+			} else if isMixed && cell.uncast { // beside a float an average is one, as on other engines
 				r.round(cell)
 			}
 			column.uncast = column.uncast || cell.uncast && !column.keepsText

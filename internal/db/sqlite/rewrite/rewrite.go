@@ -36,6 +36,8 @@ type Catalog interface {
 	Sample(column *storage.Column, readable func(value.Value) bool) (value.Value, error)
 	// HasNumbers reports whether an indexed column holds a number. Only speed depends on it.
 	HasNumbers(column *storage.Column) (bool, error)
+	// HasIndexOn reports whether an index has an expression.
+	HasIndexOn(expression string) bool
 }
 
 // LongPattern is the length from which a bound text makes LIKE or GLOB run in Go, where a deadline can stop it.
@@ -104,6 +106,8 @@ type rewriter struct {
 	afterParsing []func()
 	// readsTwice says that keepIndex has repeated a FROM clause.
 	readsTwice bool
+	// calculatedFrom holds the columns that arithmetic has read, since the start of an assignment.
+	calculatedFrom []*storage.Column
 }
 
 // Inferred is what the rewriter knows of a result column.
@@ -111,6 +115,8 @@ type Inferred struct {
 	value.Type
 	// StoredIn holds the columns from which a time may come as it is stored.
 	StoredIn []*storage.Column
+	// MayOverflow says that it is an integer, unless that was too large.
+	MayOverflow bool
 }
 
 // Statement returns the text to run, and the type of each result column that the rewriter can infer. Anything other than
@@ -141,7 +147,7 @@ func Statement(text string, binds []BindClass, catalog Catalog) (rewritten strin
 		if column.source == fromColumn && (storage.HasManyForms(column.of.Kind) || column.of.Kind == value.KindDecimal) {
 			of = column.of
 		}
-		inferred = append(inferred, Inferred{of, column.storedIn})
+		inferred = append(inferred, Inferred{of, column.storedIn, column.mayOverflow})
 	}
 	if !r.changed {
 		return text, inferred, nil
@@ -219,7 +225,7 @@ func (r *rewriter) render(s span, isCopy bool) string {
 // numberBinds is for placeholders that a copy of themselves will precede, since a bare ? would count on from that.
 func (r *rewriter) numberBinds(s span) {
 	for i := s.from; i < s.to; i++ {
-		if w := &r.words[i]; w.bind > 0 {
+		if w := &r.words[i]; w.bind > 0 && w.replacement == "" {
 			w.replacement = "?" + strconv.Itoa(w.bind)
 		}
 	}

@@ -16,11 +16,13 @@ type scope struct {
 	// rows spans the FROM and WHERE clauses, and where spans the condition alone.
 	rows, where span
 	// reshapesRows says that the query groups, aggregates or deduplicates its rows, or that a clause refers to a result
-	// column. narrowToNewest is then not safe.
-	reshapesRows bool
-	// calls counts the functions that may be aggregates. extreme undoes nullStrays in the last min or max.
+	// column, as namesResults says. narrowToFirst is then not safe.
+	reshapesRows, namesResults bool
+	// windowKeys are the terms of its windows that an index could serve, but for their strays.
+	windowKeys []sortedKey
+	// calls counts the functions that may be aggregates. extreme is what nullStrays did in the last min or max.
 	calls   int
-	extreme func() string
+	extreme *nulling
 }
 
 // relation is a table, a view, a subquery or a CTE.
@@ -64,7 +66,7 @@ func (s *scope) column(table, name string) *operand {
 			}
 		}
 		if result := named(s.results, name); result != nil && table == "" {
-			s.reshapesRows = true
+			s.reshapesRows, s.namesResults = true, true
 			alias := &operand{typeInfo: result.typeInfo}
 			alias.literal, alias.origin, alias.uncast = nil, nil, result.mayBeLong() && !result.keepsText
 			if !result.mayBeLong() {

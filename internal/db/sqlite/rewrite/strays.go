@@ -3,6 +3,8 @@ package rewrite
 import (
 	"slices"
 
+	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/sql/lex"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -24,9 +26,28 @@ func mayGiveStray(operands []*operand) (may bool) {
 	return may
 }
 
-// nullStrays makes an operand null where it is a stray, which hides it from indexes. A caller that can drop such rows instead calls
-// undo, which returns the condition to do so. undo is nil if there is no such condition, or no need for one.
-func (r *rewriter) nullStrays(o *operand) (undo func() (condition string)) {
+// nulling is an edit of nullStrays, for a caller that can drop the rows instead.
+type nulling struct {
+	edit   *wrap
+	stored string
+}
+
+// undo removes the edit, and returns the condition that drops the strays.
+func (n *nulling) undo() string {
+	*n.edit = wrap{}
+	return "+(" + n.stored + ")" + isNumber // the + keeps it from being chosen over a tighter bound
+}
+
+// undoAll is undo for each. It returns conditions that start with AND.
+func undoAll(nulled []*nulling) (conditions string) {
+	for _, n := range nulled {
+		conditions += " AND " + n.undo()
+	}
+	return conditions
+}
+
+// nullStrays makes an operand null where it is a stray, which hides it from indexes. It returns nil if it did not, or cannot be undone.
+func (r *rewriter) nullStrays(o *operand) *nulling {
 	if !o.mayStray || o.to == 0 {
 		return nil
 	}
@@ -38,22 +59,52 @@ func (r *rewriter) nullStrays(o *operand) (undo func() (condition string)) {
 	if o.plain, o.mayStray = false, false; r.mentions(o.span, "SELECT", "random") {
 		return nil
 	}
-	return func() string {
-		*edit = wrap{}
-		return "+(" + text + ")" + isNumber // the + keeps it from being chosen over a tighter bound
-	}
+	return &nulling{edit, text}
 }
 
-// asNumber converts an operand of SQLite's own arithmetic, which would take a stray for 0.
-func (r *rewriter) asNumber(o *operand) {
+// asNumber converts an operand of SQLite's own arithmetic, which would take a stray for 0. It returns what makes that null instead.
+func (r *rewriter) asNumber(o *operand) []*nulling {
+	r.noteCalculated(o)
 	if r.asCondition(o); o.mayHaveFloatError() || o.isDecimalText() {
 		r.round(o)
 	}
-	r.nullStrays(o)
+	if n := r.nullStrays(o); n != nil {
+		return []*nulling{n}
+	}
+	return o.nulled
+}
+
+// arithmetic is the result of SQLite's own arithmetic on some operands. As a condition it drops their strays, so that an
+// index on it, or a partial index, is still found.
+func (r *rewriter) arithmetic(operands ...*operand) *operand {
+	result := &operand{}
+	for _, o := range operands {
+		result.nulled = append(result.nulled, r.asNumber(o)...)
+		result.mayOverflow = result.mayOverflow || o.mayOverflow
+	}
+	if result.nulled != nil {
+		result.ranges = []func(){func() { r.wrap(result.span, "(", undoAll(result.nulled)+")") }}
+	}
+	return result
+}
+
+func (r *rewriter) noteCalculated(operands ...*operand) {
+	for _, o := range operands {
+		r.calculatedFrom = append(r.calculatedFrom, o.storedIn...)
+		r.noteCalculated(o.branches...)
+	}
+}
+
+// keepStray has an assignment fail where its arithmetic would put null in place of the column's stray.
+func (r *rewriter) keepStray(o *operand, table *relation, column *operand) {
+	if (column.mayStray || column.keepsText) && slices.Contains(r.calculatedFrom, column.origin) {
+		stored := db.Ident(table.name).Text + "." + db.Ident(column.name).Text
+		r.enclose(o, "coalesce(", ", tranquil_erasable("+stored+", "+lex.Quote(column.name)+"))")
+	}
 }
 
 // nullStraysBeside is nullStrays for an operand that is compared with others, unless the statement means its stored value.
-func (r *rewriter) nullStraysBeside(o *operand, others []*operand, ordered bool) (undo func() string) {
+func (r *rewriter) nullStraysBeside(o *operand, others []*operand, ordered bool) *nulling {
 	if !o.mayStray || slices.ContainsFunc(others, func(other *operand) bool { return o.isMeantAsStored(other, ordered) }) {
 		return nil
 	}
@@ -80,7 +131,7 @@ func (o *operand) isMeantAsStored(other *operand, ordered bool) bool {
 // filterExtreme drops the strays in WHERE if a query's one aggregate is min or max, since an index can then answer it.
 func (r *rewriter) filterExtreme() {
 	if s := r.scope; s.extreme != nil && s.rows.to > s.rows.from && !r.is("GROUP", "HAVING") {
-		r.addCondition(s.extreme())
+		r.addCondition(s.extreme.undo())
 	}
 }
 

@@ -28,7 +28,9 @@ func (r *rewriter) windowKey(term *operand, open int) {
 	distances, isNamed := r.distancesIn(open), r.words[open-1].Is("AS")
 	switch {
 	case !term.of.Kind.IsNumber() || distances == nil && (!isNamed || !r.addsDistances()):
-		r.sortKey(term, true)
+		if key := r.sortKey(term, true); key.inIndex && key.isEdited() && !key.isRounded {
+			r.scope.windowKeys = append(r.scope.windowKeys, key)
+		}
 	case !term.isDecimal():
 		r.nullStrays(term)
 	case distances == nil:

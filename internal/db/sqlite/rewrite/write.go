@@ -77,7 +77,14 @@ func (r *rewriter) assignments(table *relation) {
 			targets = append(targets, named(table.columns, r.name()))
 		}
 		r.accept("=", "==")
-		r.storeAll(r.expression().items(), targets)
+		r.calculatedFrom = nil
+		values := r.expression().items()
+		r.storeAll(values, targets)
+		for i := 0; i < len(values) && len(values) == len(targets); i++ {
+			if targets[i] != nil {
+				r.keepStray(values[i], table, targets[i])
+			}
+		}
 	}
 }
 
@@ -96,6 +103,9 @@ func (r *rewriter) store(o *operand, column *storage.Column) {
 			r.store(branch, column)
 		}
 		return
+	}
+	if o.mayOverflow && column.Type.Kind != value.KindFloat {
+		r.enclose(o, "tranquil_whole(", ")")
 	}
 	switch kind := column.Type.Kind; {
 	case o.source == asStored, o.source == fromLiteral && o.literal == nil:
