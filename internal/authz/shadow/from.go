@@ -144,13 +144,6 @@ func (c *checker) fromItem(s stream, i int, sh *shadow, isOwn bool) *fromItem {
 	return it
 }
 
-func (it *fromItem) columns() (columns []fromColumn) {
-	for _, column := range it.table.Columns {
-		columns = append(columns, fromColumn{it, column})
-	}
-	return columns
-}
-
 // column finds the column that some words name.
 func (f *fromClause) column(words []word) fromColumn {
 	if !isColumn(words) {
@@ -174,13 +167,13 @@ func (f *fromClause) columnAmong(items []*fromItem, name word) (found fromColumn
 		if it.table == nil || !name.isName() {
 			continue
 		}
-		for _, column := range it.columns() {
+		for _, column := range it.table.Columns {
 			if f.fold(column.Name) != name.name {
 				continue
 			} else if found.item != nil {
 				return fromColumn{}
 			}
-			found = column
+			found = fromColumn{it, column}
 		}
 	}
 	return found

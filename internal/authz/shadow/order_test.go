@@ -206,12 +206,14 @@ func TestAMaskedTableIsSortedOnlyIfTheEngineMayIndexIt(t *testing.T) {
 		const two = "SELECT p.pin FROM sales s JOIN people p ON p.id = s.person "
 		const three = two + "JOIN shops h ON h.id = s.id "
 		for sql, want := range map[string]bool{
-			two + "WHERE p.state = 1 ORDER BY s.state LIMIT 9":           false,
-			two + "WHERE p.state = 1 GROUP BY p.pin":                     false,
-			three + "WHERE s.state = 1 AND p.state > 0 ORDER BY s.state": false,
-			three + "WHERE p.state = 1 ORDER BY s.state":                 true,
-			"SELECT p.pin FROM sales s JOIN people p USING (state)":      true,
-			"SELECT p.id FROM sales s JOIN people p USING (state)":       false,
+			two + "WHERE p.state = 1 ORDER BY s.state LIMIT 9":                                                false,
+			two + "WHERE p.state = 1 GROUP BY p.pin":                                                          false,
+			three + "WHERE s.state = 1 AND p.state > 0 ORDER BY s.state":                                      false,
+			three + "WHERE p.state = 1 ORDER BY s.state":                                                      true,
+			"SELECT p.pin FROM sales s JOIN people p USING (state)":                                           true,
+			"SELECT p.pin FROM people p LEFT JOIN sales s ON s.person = p.id WHERE p.state = 1 ORDER BY p.id": false,
+
+			"SELECT p.id FROM sales s JOIN people p USING (state)": false,
 		} {
 			if s.sorts(sql, ann) != (want && d.Is("sqlite")) {
 				t.Errorf("%s: sorted is not %t", sql, want)

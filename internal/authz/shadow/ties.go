@@ -86,7 +86,14 @@ func (c *checker) looksUp(s stream, sh *shadow) bool {
 		return false
 	}
 	other := from.items[1-slices.Index(from.items, from.own)]
-	return other.table != nil && !other.table.IsView() && slices.Contains(from.settledBy(other.columns()), from.own)
+	isOpen := func(name string) bool {
+		part := fromColumn{from.own, from.own.table.Column(name)}
+		return !slices.ContainsFunc(from.links, func(l link) bool {
+			return l.to == part && l.from.item != from.own || l.from == part && l.to.item == other
+		})
+	}
+	return other.table != nil && !other.table.IsView() &&
+		slices.ContainsFunc(from.own.keys, func(key []string) bool { return !slices.ContainsFunc(key, isOpen) })
 }
 
 // sortedColumns lists the terms of the outermost ORDER BY that are columns. It is empty if rows are merged before they are sorted.
