@@ -7,6 +7,7 @@ import (
 
 	"github.com/tranquil/tranquil/internal/db"
 	"github.com/tranquil/tranquil/internal/db/remote"
+	"github.com/tranquil/tranquil/internal/fault"
 	"github.com/tranquil/tranquil/internal/value"
 )
 
@@ -87,14 +88,22 @@ func (t *transaction) insertThenRead(ctx context.Context, b *readBack, deliver f
 	return affected, t.Query(ctx, b.query(b.list, db.Format(condition, b.key, db.Bind(first[0].Value), b.key)), deliver)
 }
 
+// maxKeyBytes bounds the keys that an UPDATE holds to read its rows by. A million integers fit.
+const maxKeyBytes = 16 << 20
+
+var errManyKeys = fault.New(fault.TooLarge, "An UPDATE changes too many rows to read them back. Change fewer at once.")
+
 func (t *transaction) updateThenRead(ctx context.Context, b *readBack, deliver func(db.Row) error) (int64, error) {
-	var keys []db.SQL
+	var parts []value.Value
+	width, size := 1, 0
 	err := t.Query(ctx, b.query(b.key, b.rows), func(row db.Row) error {
-		parts := make([]db.SQL, len(row.Columns()))
+		width = len(row.Columns())
 		for i, column := range row.Columns() {
-			parts[i] = db.BindAs(column.Type.Nearest(row.Value(i)), value.Type{})
+			part := column.Type.Nearest(row.Value(i))
+			if parts, size = append(parts, part), size+value.Size(part); size > maxKeyBytes {
+				return errManyKeys
+			}
 		}
-		keys = append(keys, db.Format("(?)", db.Join(", ", parts...)))
 		return nil
 	})
 	if err != nil {
@@ -102,12 +111,25 @@ func (t *transaction) updateThenRead(ctx context.Context, b *readBack, deliver f
 	}
 	affected, err := t.Exec(ctx, b.write, nil)
 	const keysPerQuery = 500
-	for some := range slices.Chunk(keys, keysPerQuery) {
+	for some := range slices.Chunk(parts, keysPerQuery*width) {
 		if err == nil {
-			err = t.Query(ctx, b.query(b.list, db.Format("WHERE (?) IN (?)", b.key, db.Join(", ", some...))), deliver)
+			err = t.Query(ctx, b.query(b.list, db.Format("WHERE (?) IN (?)", b.key, tuples(some, width))), deliver)
 		}
 	}
 	return affected, err
+}
+
+// tuples binds values in bracketed groups of a width.
+func tuples(values []value.Value, width int) db.SQL {
+	var list []db.SQL
+	for group := range slices.Chunk(values, width) {
+		bound := make([]db.SQL, width)
+		for i, v := range group {
+			bound[i] = db.BindAs(v, value.Type{})
+		}
+		list = append(list, db.Format("(?)", db.Join(", ", bound...)))
+	}
+	return db.Join(", ", list...)
 }
 
 // describeReturning describes the write, and takes the columns from the query.

@@ -49,3 +49,14 @@ func TestReturningGivesTheWrittenRowsOrIsRefused(t *testing.T) {
 		}
 	})
 }
+
+func TestAnUpdateWithTooManyKeysToReadBackIsRefused(t *testing.T) {
+	dbtest.EachMySQL(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(`CREATE TABLE wide (id VARBINARY(3000) PRIMARY KEY, n INTEGER);
+			INSERT INTO wide WITH RECURSIVE r (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM r WHERE i < 75)
+			SELECT rpad(a.i * 100 + b.i, 3000, 'x'), 0 FROM r a, r b`)
+		err := d.Engine.AutoCommit(t.Context(), db.Raw("UPDATE wide SET n = 1 RETURNING n"), func(db.Row) error { return nil })
+		expect.Error(t, err, "too many rows to read them back")
+		expect.Equal(t, d.Text("SELECT sum(n) FROM wide"), "0")
+	})
+}
