@@ -74,6 +74,12 @@ func (c *conn) prepareRewritten(sql db.SQL) (*statement, error) {
 	return s, nil
 }
 
+func (c *conn) Compiles(text string) bool {
+	raw, _, err := c.raw.Prepare(placeholders(text))
+	discard(raw)
+	return err == nil
+}
+
 // prepare compiles exactly one statement, and refuses one that would change the connection's state.
 func (c *conn) prepare(text string, binds int) (*statement, error) {
 	c.authorizerLog = &authorizerLog{}

@@ -1,8 +1,8 @@
 package sqlite
 
 import (
-	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -125,37 +125,44 @@ CREATE TABLE emp (dno NUMERIC(4), code NUMERIC); INSERT INTO emp SELECT * FROM d
 
 func TestEverydayQueriesReadFewRows(t *testing.T) {
 	e, _ := existing(t, indexed)
-	for statement, asStored := range map[string]string{
-		"SELECT id FROM t WHERE owner = 0 ORDER BY pinned DESC, n DESC LIMIT 5":                          "",
-		"SELECT id FROM t ORDER BY kind, n DESC LIMIT 5 OFFSET 5":                                        "",
-		"SELECT id FROM t WHERE (n, id) < (900, 7) ORDER BY n DESC, id DESC LIMIT 5":                     "",
-		"SELECT id, row_number() OVER (ORDER BY n DESC) FROM t ORDER BY n DESC LIMIT 5":                  "",
-		"SELECT id, rank() OVER (PARTITION BY kind ORDER BY n DESC) FROM t WHERE kind = 'k1' LIMIT 5":    "",
-		"SELECT (SELECT id FROM t WHERE t.kind = o.kind ORDER BY kind, n DESC LIMIT 1) FROM t o LIMIT 5": "",
-		"SELECT n AS m, count(*) FROM t WHERE m > 1 GROUP BY n ORDER BY n DESC LIMIT 5":                  "",
-		"SELECT DISTINCT n FROM t ORDER BY n DESC LIMIT 5":                                               "",
-		"SELECT n FROM t UNION ALL SELECT id FROM t ORDER BY 1 DESC LIMIT 5":                             "",
-		"WITH c AS (SELECT * FROM t WHERE kind = 'k0') SELECT id FROM c ORDER BY price, id LIMIT 5":      "",
-		"SELECT id FROM t ORDER BY price, id LIMIT 5":                                                    "",
-		"SELECT id FROM t ORDER BY kind DESC, price DESC, id DESC LIMIT 5":                               "",
-		"SELECT id FROM t ORDER BY noisy DESC, id LIMIT 5":                                               "",
-		"SELECT id FROM t WHERE a + b = 77 OR a + b IN (78, 79) ORDER BY +id":                            "",
-		"SELECT id, t.a + t.b AS s FROM t ORDER BY s DESC LIMIT 5":                                       "",
-		"SELECT id FROM t ORDER BY a + b LIMIT 5":                                                        "",
-		"SELECT id FROM t WHERE pinned & 1 ORDER BY n":                                                   "",
-		"SELECT count(*) FROM emp JOIN dept USING (dno, code)":                                           "",
-		"SELECT count(*) FROM emp JOIN dept ON emp.code = dept.code":                                     "",
-		"SELECT id FROM t ORDER BY stray DESC LIMIT 2":                                                   "VALUES (5000), (4999)",
+	for _, statement := range []string{
+		"SELECT id FROM t WHERE owner = 0 ORDER BY pinned DESC, n DESC LIMIT 5",
+		"SELECT id FROM t ORDER BY kind, n DESC LIMIT 5 OFFSET 5",
+		"SELECT id FROM t WHERE (n, id) < (900, 7) ORDER BY n DESC, id DESC LIMIT 5",
+		"SELECT id, row_number() OVER (ORDER BY n DESC) FROM t ORDER BY n DESC LIMIT 5",
+		"SELECT id, rank() OVER (PARTITION BY kind ORDER BY n DESC) FROM t WHERE kind = 'k1' LIMIT 5",
+		"SELECT (SELECT id FROM t WHERE t.kind = o.kind ORDER BY kind, n DESC LIMIT 1) FROM t o LIMIT 5",
+		"SELECT n AS m, count(*) FROM t WHERE m > 1 GROUP BY n ORDER BY n DESC LIMIT 5",
+		"SELECT DISTINCT n FROM t ORDER BY n DESC LIMIT 5",
+		"SELECT n FROM t UNION ALL SELECT id FROM t ORDER BY 1 DESC LIMIT 5",
+		"WITH c AS (SELECT * FROM t WHERE kind = 'k0') SELECT id FROM c ORDER BY price, id LIMIT 5",
+		"SELECT id FROM t ORDER BY price, id LIMIT 5",
+		"SELECT id FROM t ORDER BY kind DESC, price DESC, id DESC LIMIT 5",
+		"SELECT id FROM t ORDER BY noisy DESC, id LIMIT 5",
+		"SELECT id FROM t WHERE a + b = 77 OR a + b IN (78, 79) ORDER BY +id",
+		"SELECT id, t.a + t.b AS s FROM t ORDER BY s DESC LIMIT 5",
+		"SELECT id FROM t ORDER BY a + b LIMIT 5",
+		"SELECT id FROM t WHERE pinned & 1 ORDER BY n",
+		"SELECT count(*) FROM emp JOIN dept USING (dno, code)",
+		"SELECT count(*) FROM emp JOIN dept ON emp.code = dept.code",
+		"SELECT id FROM t ORDER BY stray DESC LIMIT 2",
+		"SELECT id FROM t WHERE (owner, pinned, n) > (1, 0, 4000) ORDER BY owner, pinned, n LIMIT 5",
+		"SELECT id FROM t WHERE (n, id) < (SELECT n, id FROM t WHERE id = 9) ORDER BY n DESC, id DESC LIMIT 5",
+		"SELECT id FROM t WHERE (noisy, id) > (400.05, 0) ORDER BY noisy, id LIMIT 5",
+		"SELECT id FROM t WHERE (kind, n) = (SELECT kind, n FROM t WHERE id = 9)",
+		"SELECT id FROM t WHERE (kind, n) IN (SELECT kind, n FROM t ORDER BY n DESC LIMIT 1)",
+		"SELECT id FROM (SELECT * FROM (SELECT * FROM t ORDER BY n DESC LIMIT 9) ORDER BY price, id LIMIT 5) ORDER BY n DESC LIMIT 2",
 	} {
 		expect.NoError(t, e.readers.use(t.Context(), func(c *conn) error {
 			var got, want []int64
+			asStored := strings.Replace(statement, "stray DESC", "nullif(stray, '') DESC", 1)
 			err := errors.Join(
 				c.query(db.Raw(statement), func(row db.Row) error {
 					first, _ := row.Value(0).(value.Int)
 					got = append(got, int64(first))
 					return nil
 				}),
-				c.scan(cmp.Or(asStored, statement), func(row *sqlite3.Stmt) { want = append(want, row.ColumnInt64(0)) }))
+				c.scan(asStored, func(row *sqlite3.Stmt) { want = append(want, row.ColumnInt64(0)) }))
 			if err != nil {
 				return err
 			}
@@ -166,6 +173,15 @@ func TestEverydayQueriesReadFewRows(t *testing.T) {
 			return nil
 		}))
 	}
+}
+
+func TestManySortsFitInOneStatement(t *testing.T) {
+	e, _ := existing(t, strays+"; CREATE INDEX t_d ON t (d)")
+	statement := "WITH c0 AS (SELECT id FROM t)"
+	for i := range 6 {
+		statement += fmt.Sprintf(", c%d AS (SELECT id FROM t WHERE id IN (SELECT id FROM c%d) ORDER BY d DESC, id LIMIT %d)", i+1, i, 6-i)
+	}
+	expect.Equal(t, shown(t, e, db.Raw(statement+" SELECT * FROM c6")), "2")
 }
 
 func TestArithmeticErasesNoStray(t *testing.T) {

@@ -29,13 +29,10 @@ func (r *rewriter) comparison(left *operand, operator string, right ...*operand)
 	r.align(!isEquality, all...)
 	first, last := right[0], right[len(right)-1]
 	var ranges []string
-	if operator != "<>" && operator != "!=" {
-		if operator[0] != '<' {
-			ranges = append(ranges, r.rangeOf(left, ">=", first), r.rangeOf(first, "<=", left))
-		}
-		if operator[0] != '>' {
-			ranges = append(ranges, r.rangeOf(left, "<=", last), r.rangeOf(last, ">=", left))
-		}
+	if left.parts == nil {
+		ranges = r.rangesOf(left, operator, first, last)
+	} else if !r.hasQuery(all) && first.parts != nil && last.parts != nil { // the first items decide every comparison of rows
+		ranges = r.rangesOf(left.parts[0], operator, first.parts[0], last.parts[0])
 	}
 	r.rankWhereNeeded("tranquil_rank", all...)
 	var undos, inputs []*nulling
@@ -45,14 +42,9 @@ func (r *rewriter) comparison(left *operand, operator string, right ...*operand)
 			undos = append(undos, undo)
 		}
 	}
-	for i := range left.parts {
-		items := partsAt(all, i)
-		for _, item := range items {
-			// Only the first items decide every comparison of rows, and a query's items cannot be tested outside it.
-			undo := r.nullStraysBeside(item, items, !isEquality)
-			if undo != nil && (operator[0] == '=' || i == 0 && !isEquality) && !r.hasQuery(all) {
-				undos = append(undos, undo)
-			}
+	if left.parts != nil {
+		if stored, undoable := r.nullStraysInRows(all, !isEquality); operator != "<>" && operator != "!=" {
+			ranges, undos = append(ranges, stored), undoable
 		}
 	}
 	isTested := operator[0] != '=' || len(undos) > 1 // no stray equals a number
@@ -64,6 +56,20 @@ func (r *rewriter) comparison(left *operand, operator string, right ...*operand)
 			r.wrap(span{left.from, last.to}, "(", text+")")
 		}
 	}}}
+}
+
+// rangesOf is rangeOf for each side of a comparison. first and last differ only after BETWEEN.
+func (r *rewriter) rangesOf(left *operand, operator string, first, last *operand) (ranges []string) {
+	if operator == "<>" || operator == "!=" {
+		return nil
+	}
+	if operator[0] != '<' {
+		ranges = append(ranges, r.rangeOf(left, ">=", first), r.rangeOf(first, "<=", left))
+	}
+	if operator[0] != '>' {
+		ranges = append(ranges, r.rangeOf(left, "<=", last), r.rangeOf(last, ">=", left))
+	}
+	return ranges
 }
 
 // rangeOf returns an extra condition on an indexed column's stored value, so that the index can be used. It is true

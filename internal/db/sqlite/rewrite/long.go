@@ -65,8 +65,9 @@ func (r *rewriter) withoutRanks(ordered bool, items []*operand) {
 		if ordered {
 			r.refuseLong(item, "a row value that is ordered against a query")
 		} else {
-			r.normalize(item)
-			item.typeInfo = typeInfo{source: asStored}
+			r.keepDigits(item)
+			r.enclose(item, "tranquil_exact(", scaleArgument(item.of)+")")
+			item.typeInfo, item.casts = typeInfo{source: asStored}, nil
 		}
 	}
 }

@@ -40,6 +40,8 @@ type typeInfo struct {
 	isLong bool
 	// mayOverflow says that it comes from arithmetic on integers, where SQLite gives a float for one that is too large.
 	mayOverflow bool
+	// isLimited says that it comes through a query with a LIMIT, past which no index serves it.
+	isLimited bool
 	// origin is set if the expression is just a stored column.
 	origin *storage.Column
 	// storedIn holds the tables' columns from which the value may come unchanged. They tell the unit of a time that is a number.
@@ -92,7 +94,7 @@ func (o *operand) needsCanonicalForm() bool {
 	return storage.HasManyForms(o.of.Kind) && o.source == fromColumn && !o.canonical
 }
 
-func (o *operand) isInIndex() bool { return o.origin != nil && o.origin.InIndex }
+func (o *operand) isInIndex() bool { return o.origin != nil && o.origin.InIndex && !o.isLimited }
 
 // isDecimal is false for a literal, which alone does not make arithmetic exact.
 func (o *operand) isDecimal() bool { return o.of.Kind == value.KindDecimal && o.source >= fromBind }

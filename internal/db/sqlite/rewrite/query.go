@@ -98,6 +98,9 @@ func (r *rewriter) query(u queryUse) []*operand {
 		order = r.orderAndLimit(columns)
 	}
 	r.keepIndex(span{start, order.end}, columns, order, u.isResult)
+	for _, column := range columns {
+		column.isLimited = column.isLimited || order.counts != nil
+	}
 	if u.isResult {
 		dropCasts(columns...)
 		r.narrowToFirst(order)

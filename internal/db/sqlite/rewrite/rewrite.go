@@ -38,6 +38,8 @@ type Catalog interface {
 	HasNumbers(column *storage.Column) (bool, error)
 	// HasIndexOn reports whether an index has an expression.
 	HasIndexOn(expression string) bool
+	// Compiles reports whether SQLite accepts a statement.
+	Compiles(statement string) bool
 }
 
 // LongPattern is the length from which a bound text makes LIKE or GLOB run in Go, where a deadline can stop it.
@@ -102,7 +104,7 @@ type rewriter struct {
 	at      int
 	scope   *scope
 	changed bool
-	// afterParsing holds the edits that must wait for all others.
+	// afterParsing holds the edits of keepIndex, which must wait for all others.
 	afterParsing []func()
 	// readsTwice says that keepIndex has repeated a FROM clause.
 	readsTwice bool
@@ -139,9 +141,6 @@ func Statement(text string, binds []BindClass, catalog Catalog) (rewritten strin
 	if err != nil {
 		return "", nil, err
 	}
-	for _, edit := range r.afterParsing {
-		edit()
-	}
 	for _, column := range columns {
 		of := column.declared
 		if column.source == fromColumn && (storage.HasManyForms(column.of.Kind) || column.of.Kind == value.KindDecimal) {
@@ -152,7 +151,17 @@ func Statement(text string, binds []BindClass, catalog Catalog) (rewritten strin
 	if !r.changed {
 		return text, inferred, nil
 	}
-	return r.render(span{0, len(r.words)}, false), inferred, nil
+	whole := span{0, len(r.words)}
+	if rewritten = r.render(whole, false); !r.readsTwice {
+		return rewritten, inferred, nil
+	}
+	for _, edit := range r.afterParsing {
+		edit()
+	}
+	if faster := r.render(whole, false); catalog.Compiles(faster) { // it may have more subqueries than SQLite allows
+		return faster, inferred, nil
+	}
+	return rewritten, inferred, nil
 }
 
 func newRewriter(text string, binds []BindClass, catalog Catalog) *rewriter {

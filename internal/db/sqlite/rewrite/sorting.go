@@ -86,12 +86,13 @@ func (r *rewriter) choose(sorted span, order ordering, test, mended string, isRe
 		limit = " LIMIT " + r.rowsNeeded(order) + ")"
 	}
 	const onlyIf = "SELECT tranquil_rows.* FROM (SELECT 1 WHERE %s) CROSS JOIN ("
-	const alias = " AS tranquil_rows WHERE 1" // an upsert's ON may follow
+	const alias = " AS tranquil_rows"
 	otherwise := " UNION ALL " + fmt.Sprintf(onlyIf, test) + mended + limit + alias
 	if isResult { // this gives each row as it is found, but would repeat a correlated test for each
 		r.wrap(sorted, "SELECT * FROM (", limit+" WHERE NOT ("+test+")"+otherwise)
 	} else {
-		r.wrap(sorted, fmt.Sprintf(onlyIf, "NOT ("+test+")"), limit+alias+otherwise)
+		// No index serves a row value before IN, if a compound query follows.
+		r.wrap(sorted, "SELECT * FROM ("+fmt.Sprintf(onlyIf, "NOT ("+test+")"), limit+alias+otherwise+")")
 	}
 }
 

@@ -111,6 +111,32 @@ func (r *rewriter) nullStraysBeside(o *operand, others []*operand, ordered bool)
 	return r.nullStrays(o)
 }
 
+// nullStraysInRows is nullStraysBeside for the items of row values. So that an index still serves the comparison, it returns either the
+// edits that a condition can undo, or the comparison as it was, which holds wherever the new one does.
+func (r *rewriter) nullStraysInRows(rows []*operand, ordered bool) (stored string, undoable []*nulling) {
+	whole := span{rows[0].from, rows[len(rows)-1].to}
+	before, hidesLater := r.copyOf(whole), false
+	for i := range rows[0].parts {
+		items := partsAt(rows, i)
+		for _, row := range rows {
+			if i >= len(row.parts) {
+				continue
+			}
+			switch n := r.nullStraysBeside(row.parts[i], items, ordered); {
+			case n == nil, r.mentions(row.span, "SELECT", "VALUES"): // a query's items cannot be tested outside it
+			case ordered && i > 0: // it counts only where the earlier items tie
+				hidesLater = true
+			default:
+				undoable = append(undoable, n)
+			}
+		}
+	}
+	if hidesLater && !r.mentions(whole, "SELECT", "VALUES", "random") {
+		return " AND " + before, nil
+	}
+	return "", undoable
+}
+
 // isMeantAsStored reports whether a column of numbers is compared with text on purpose. Some apps keep text keys in INTEGER columns,
 // and so those still equal an input, or another table's column.
 func (o *operand) isMeantAsStored(other *operand, ordered bool) bool {
