@@ -144,8 +144,8 @@ type Table struct {
 	// SortsLongText says that Query, or a view beneath it, has a key that needs more room than the database's sorts usually have.
 	SortsLongText bool
 	// MayLose says that Query can lose a value with only a warning, other than in a column that MayBeCut. LosesEarly says that it can
-	// do so before a condition on the view has passed over the row.
-	MayLose, LosesEarly bool
+	// do so before a condition on the view has passed over the row, and LosesUnfiltered before even its own conditions have.
+	MayLose, LosesEarly, LosesUnfiltered bool
 	// Calls names the user-defined functions, and the built-in ones that run SQL, that a view uses.
 	Calls []string
 	// CallsOnWrite names the user-defined functions that the table's defaults, checks and trigger conditions use.

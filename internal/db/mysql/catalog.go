@@ -43,7 +43,8 @@ func (c *connection) readCatalog(ctx context.Context) (*catalog, error) {
 		&found.actions: `SELECT table_name, constraint_name, delete_rule, update_rule
 			FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE() ORDER BY 1, 2`,
 		&found.checks: checks,
-		&found.views:  `SELECT table_name, view_definition FROM information_schema.views WHERE table_schema = DATABASE() ORDER BY 1`,
+		&found.views: `SELECT table_name, view_definition, is_updatable -- which changes with its ALGORITHM
+			FROM information_schema.views WHERE table_schema = DATABASE() ORDER BY 1`,
 		&found.triggers: `SELECT event_object_table, trigger_name, event_manipulation, action_timing, action_statement
 			FROM information_schema.triggers WHERE event_object_schema = DATABASE() ORDER BY 1, 2`,
 		&found.routines: `SELECT routine_name, routine_type, routine_definition, routine_body

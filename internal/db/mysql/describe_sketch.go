@@ -94,6 +94,11 @@ func (s *sketch) startsLock(i int) bool {
 	return s.is(i, "FOR") && s.is(i+1, "UPDATE", "SHARE") || s.is(i, "LOCK") && s.is(i+1, "IN")
 }
 
+// endsRows reports whether a clause that follows a query's ORDER BY starts at i.
+func (s *sketch) endsRows(i int) bool {
+	return s.is(i, ";", "LIMIT", "FETCH") || s.is(i, "OFFSET") && s.is(i+2, "ROW", "ROWS") || s.startsLock(i)
+}
+
 func (s *sketch) locks() bool {
 	for i := range s.tokens {
 		if s.startsLock(i) {
@@ -218,9 +223,7 @@ func (s *sketch) qualified(tables []use, schema *db.Schema) string {
 func (s *sketch) withNoRows() db.SQL {
 	end := s.outermost(s.main, func(i int) bool { return s.is(i, ";") })
 	if !s.is(s.main, writeWords...) {
-		limit := s.outermost(s.main, func(i int) bool {
-			return s.is(i, ";", "LIMIT", "FETCH") || s.is(i, "OFFSET") && s.is(i+2, "ROW", "ROWS") || s.startsLock(i)
-		})
+		limit := s.outermost(s.main, s.endsRows)
 		return db.Format("?\nLIMIT 0", s.between(0, limit))
 	}
 	if !returnsRows(s.tokens[s.main:]) || len(s.uses) == 0 {

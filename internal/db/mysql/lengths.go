@@ -22,18 +22,23 @@ var (
 	// measures give a short value for any text.
 	measures = strings.Fields(`length char_length character_length octet_length count sum avg match md5 sha sha1 sha2 crc32 isnull instr
 		locate position field find_in_set strcmp json_length json_contains json_type json_valid regexp_like exists in over date abs round`)
+	// numerics are the operators that give a number for any text on either side.
+	numerics = strings.Fields("+ - * / % div = <> != < <= > >= <=> like regexp rlike")
 )
 
 // lengths estimates how many characters the expressions of a statement can have. Where a name may mean several things, it takes
 // the longest.
 type lengths struct {
 	*sketch
+	schema  *db.Schema
 	tables  []namedTable
 	selects [][]output
 	// named has the outputs of each name in lower case. places has their positions instead, if another SELECT may fill them.
 	named  map[string][]output
 	places map[string][]int
 	known  map[knownLength]int
+	// queries holds the results of queryFields.
+	queries map[int][]field
 	// skipsExact leaves out the columns by whose whole value MySQL sorts.
 	skipsExact bool
 	// onlyLevelled leaves out each column but those that isLevelled.
@@ -47,7 +52,7 @@ type knownLength struct {
 
 func newLengths(s *sketch, schema *db.Schema) lengths {
 	l := lengths{
-		sketch: s, tables: originsOf(s.tokens, schema).tables,
+		sketch: s, schema: schema, tables: originsOf(s.tokens, schema).tables, queries: map[int][]field{},
 		named: map[string][]output{}, places: map[string][]int{}, known: map[knownLength]int{},
 	}
 	isCompound := s.has(setOperators...)
@@ -83,7 +88,7 @@ func (l lengths) of(part [2]int) int {
 	}
 	sum, most, isJoined := 0, 0, false
 	for i := part[0]; i < part[1]; i++ {
-		length := 0
+		length, start := 0, i
 		switch token := l.at(i); {
 		case l.is(i, "||"):
 			isJoined = true
@@ -96,7 +101,10 @@ func (l lengths) of(part [2]int) int {
 		case isName(token) && !l.is(i+1, "(", "."):
 			length = l.ofName(i)
 		}
-		if !l.is(i+1, comparisons...) {
+		for l.is(start-1, ".") {
+			start -= 2
+		}
+		if !l.is(i+1, comparisons...) && !l.is(i+1, numerics...) && !l.is(start-1, numerics...) {
 			sum, most = min(sum+length, anyLength), max(most, length)
 		}
 	}

@@ -20,6 +20,10 @@ func TestAViewLosesNoValueSilentlyAndTellsOfNoHiddenOne(t *testing.T) {
 			CREATE VIEW lists AS SELECT notes.team, GROUP_CONCAT(body) AS every FROM ` + many + ` GROUP BY notes.team;
 			CREATE VIEW sizes AS SELECT team, LENGTH(GROUP_CONCAT(body)) AS every FROM notes GROUP BY team;
 			CREATE VIEW grown AS SELECT team, REPEAT(title, n) AS every FROM notes;
+			CREATE ALGORITHM = TEMPTABLE VIEW stored_first AS SELECT team, REPEAT(title, n) AS every FROM notes;
+			CREATE VIEW nested AS SELECT m.team, GROUP_CONCAT(CONCAT(subject, (SELECT GROUP_CONCAT(title) FROM notes WHERE n = m.team))) AS every
+				FROM members m JOIN notes ON notes.team = m.team GROUP BY m.team;
+			CREATE VIEW filtered AS SELECT team, title AS every FROM notes WHERE n = 1 AND REPEAT(title, n) > '';
 			CREATE VIEW plain AS SELECT team, body, CONCAT(title, LPAD(n, 6, '0')) AS every FROM notes`)
 		view := func(name string) apptest.Files {
 			return apptest.Files{"models/" + name + ".yml": fmt.Sprintf("{table: %s, key: team, permissions: {list: IsAny, read: %s}, "+
@@ -39,9 +43,16 @@ func TestAViewLosesNoValueSilentlyAndTellsOfNoHiddenOne(t *testing.T) {
 		for _, c := range []struct {
 			view, output string
 			isRefused    bool
-		}{{"sizes", "every", true}, {"grown", "every", false}, {"lists", "GROUP_CONCAT(team)", true}, {"plain", "every", false}} {
+		}{
+			{"sizes", "every", true}, {"grown", "every", false}, {"lists", "GROUP_CONCAT(team)", true}, {"plain", "every", false},
+			{"stored_first", "every", true}, {"nested", "every", true},
+		} {
 			findings := apptest.Lint(t, d, view(c.view).With(report("SELECT "+c.output+" AS n FROM "+c.view)))
 			expect.Equal(t, fmt.Sprint(c.view, strings.Contains(findings, "on a hidden row")), fmt.Sprint(c.view, c.isRefused))
+		}
+		for name, isRefused := range map[string]bool{"nested": false, "filtered": true} { // only the view's own conditions hide rows
+			findings := apptest.Lint(t, d, view(name).Edit(t, "models/"+name+".yml", member, "IsAdmin"))
+			expect.Equal(t, fmt.Sprint(name, strings.Contains(findings, "on a hidden row")), fmt.Sprint(name, isRefused))
 		}
 		d.Script("UPDATE notes SET n = 2000000000 WHERE team = 2")
 		s = apptest.Serve(t, d, view("grown").With(tools("", map[string]string{"tested": "SELECT team FROM grown WHERE every > ''"})))

@@ -37,7 +37,7 @@ func (d dialect) mend(statement db.SQL, tokens []lex.Token, schema *db.Schema) (
 		}
 	}
 	if s = s.buffered(); d.mariaDB {
-		s = s.withOwnSorts()
+		s = s.withOwnSorts().withLastSorts()
 	}
 	if s.statement.Text == statement.Text {
 		return m
@@ -145,12 +145,19 @@ func (s *sketch) outputs(i int) (outputs []output) {
 		case s.is(o.last-1, "AS"):
 			o.hasAlias, o.expression[1] = true, o.last-1
 		case o.last == item[0], s.is(o.last, "END"), s.is(o.last-1, wordsBeforeOperand...), s.endsInterval(item):
-		case isName(last) && before.Kind != lex.Operator && !before.Is("."), last.Kind == lex.String && before.Is(")"):
+		case isName(last) && before.Kind != lex.Operator && !before.Is("."), last.Kind == lex.String && s.endsOperand(o.last-1):
 			o.hasAlias, o.expression[1] = true, o.last
 		}
 		outputs = append(outputs, o)
 	}
 	return outputs
+}
+
+// endsOperand reports whether a string that follows the token at i is an alias, and not part of a constant.
+func (s *sketch) endsOperand(i int) bool {
+	token := s.at(i)
+	isPrefix := strings.HasPrefix(token.Text, "_") || s.is(i, "DATE", "TIME", "TIMESTAMP", "N", "X", "B")
+	return token.Is(")") || token.Kind == lex.Number || isName(token) && !isPrefix
 }
 
 // endsInterval reports whether the last word of an item is the unit of an INTERVAL.

@@ -34,6 +34,9 @@ func (e *engine) Schema(ctx context.Context) (schema *db.Schema, err error) {
 		r.keysComputeVirtual = len(native) > 0 && native[0][1] == "OFF"
 		schema = r.read()
 		r.addObstacles(schema, slices.Concat(grants...))
+		if err := c.findUnmerged(ctx, schema); err != nil {
+			return err
+		}
 		e.schema.Store(schema)
 		return nil
 	})

@@ -1,16 +1,11 @@
 package mysql
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tranquil/tranquil/internal/db"
-	"github.com/tranquil/tranquil/internal/sql/lex"
 )
 
 // The server sorts, groups and partitions by max_sort_length bytes of a key, and does not warn of the rest. A high setting makes every
@@ -18,18 +13,13 @@ import (
 // UNION, the ORDER BY of a GROUP_CONCAT and most uses of DISTINCT look at the whole text.
 
 const (
-	// usualRoom has a sortedPiece, and so sortedCharacters.
-	usualRoom = "max_sort_length = 32800, sort_buffer_size = CAST(GREATEST(@@global.sort_buffer_size, 8388608) AS UNSIGNED)"
-	// The other settings of max_sort_length. roomForText serves a key that cannot be checked, of up to wideCharacters.
-	leastRoom, roomForText, mostRoom = 128 << 10, 512 << 10, 8 << 20
-	wideCharacters, mostCharacters   = 125_000, 2_000_000
+	// wideCharacters fit in roomForText, and mostCharacters in mostRoom.
+	wideCharacters, mostCharacters = 125_000, 2_000_000
 
 	// sortSetting is a token of its own, after another @.
 	sortSetting = "@max_sort_length"
 	isTooLong   = "CHAR_LENGTH($1) * 4.1 > @" + sortSetting
 )
-
-var errNeedsRoom = errors.New("the statement needs roomForText")
 
 // longKey is a key of a sort, a group or a window that may be longer than sortedCharacters.
 type longKey struct {
@@ -60,7 +50,7 @@ func (d dialect) longKeys(s *sketch, schema *db.Schema) (keys []longKey) {
 			}
 		}
 		if isDistinct {
-			keys = append(keys, l.distinctKeys(by)...)
+			keys = append(keys, d.distinctKeys(l, by)...)
 			continue
 		}
 		terms := s.listFrom(by+1, wordsAfterKeys...)
@@ -84,22 +74,38 @@ func (d dialect) longKeys(s *sketch, schema *db.Schema) (keys []longKey) {
 	return keys
 }
 
-// distinctKeys gives the long outputs of the SELECT DISTINCT at an index, if it has groups or a window.
-func (l lengths) distinctKeys(owner int) (keys []longKey) {
-	isSorted := false
+// distinctKeys gives the long outputs of the SELECT DISTINCT at an index, if it has groups or a window. It leaves out those that its
+// ORDER BY checks, which MySQL must find among the outputs as they are.
+func (d dialect) distinctKeys(l lengths, owner int) (keys []longKey) {
+	var isSorted bool
+	var ordered []string
 	for i := owner; i < len(l.tokens); i++ {
 		isSorted = isSorted || l.is(i, "GROUP", "OVER") && l.selectOf(i) == owner
+		if l.is(i, "ORDER") && l.selectOf(i) == owner && l.enclosing(i) == l.enclosing(owner) {
+			for _, term := range l.listFrom(i+2, wordsAfterKeys...) {
+				ordered = append(ordered, l.span(l.undirected(term)).Text)
+			}
+		}
 	}
 	for _, o := range l.outputs(owner) {
 		key := longKey{term: o.expression, length: l.ofOutput(o)}
 		if !l.is(o.last, "*") {
-			key.check = l.instead(o.expression, fill("ANY_VALUE("+unless(isTooLong, errLongKey, "$1")+")", l.span(o.expression)))
+			key.check = l.instead(o.expression, d.checked(l.span(o.expression)))
 		}
-		if isSorted && key.length > sortedCharacters {
+		if isSorted && key.length > sortedCharacters && !slices.Contains(ordered, l.span(o.expression).Text) && !l.hasKeys(owner, o) {
 			keys = append(keys, key)
 		}
 	}
 	return keys
+}
+
+// hasKeys reports whether an output is a star whose tables all have primary keys, which settle the other columns.
+func (l lengths) hasKeys(owner int, o output) bool {
+	inputs, _ := l.inputFields(owner)
+	if l.is(o.last-1, ".") {
+		inputs = slices.DeleteFunc(inputs, func(f field) bool { return f.source != l.at(o.last-2).Unquoted() })
+	}
+	return l.is(o.last, "*") && len(inputs) > 0 && !slices.ContainsFunc(inputs, func(f field) bool { return !f.hasKey })
 }
 
 // levelledCharacters is the longest type of text in which MariaDB's sort gets as far as accents and letter case. It pads the letters
@@ -121,34 +127,20 @@ func (s *sketch) undirected(term [2]int) [2]int {
 
 // keyOf reads a term of the list that follows the BY at an index.
 func (d dialect) keyOf(l lengths, by int, term [2]int) longKey {
-	open, owner, written := l.enclosing(by), l.selectOf(by), l.undirected(term)
+	open, written := l.enclosing(by), l.undirected(term)
 	key, text := longKey{term: term, length: l.of(written), isGroup: l.is(by-1, "GROUP")}, l.span(written)
 	if l.is(open+1, wordsOfWindow...) || l.is(open-1, "OVER", "AS") && l.is(open+2, "ORDER") { // a RANGE allows no further key
-		key.check = l.instead(written, fill(unless(isTooLong, errLongKey, "$1"), text))
+		key.check = l.instead(written, d.checked(text))
 		return key
 	}
-	clauses := l.listFrom(open+1, setOperators...)
-	isCompound := l.is(by-1, "ORDER") && (owner <= open || clauses[len(clauses)-1][1] < by)
-	if isCompound {
-		owner = l.firstSelect(open)
-	}
-	outputs, word := l.outputs(owner), l.at(written[0])
-	place := slices.IndexFunc(outputs, func(o output) bool { return o.hasAlias && strings.EqualFold(l.nameOf(o), word.Unquoted()) })
-	if number, err := strconv.Atoi(word.Text); err == nil && number > 0 {
-		place = number - 1
-	}
-	switch isStar := func(o output) bool { return l.is(o.last, "*") }; {
-	case written[1]-written[0] > 1 || place < 0 || isCompound && word.Kind != lex.Number:
-	case word.Kind == lex.Number && (place >= len(outputs) || slices.ContainsFunc(outputs[:place+1], isStar)):
-		key.length = l.ofPlace(place)
-		if len(l.tables) == 1 && len(l.selects) == 1 && len(outputs) == 1 && place < len(l.tables[0].Columns) {
-			key.length = l.ofColumn(l.tables[0].Columns[place])
+	if word := l.at(written[0]); written[1]-written[0] == 1 {
+		place, _ := strconv.Atoi(word.Text) // 0 for a name
+		if meant, isFound := l.meaning(by, word, place); isFound {
+			key.length, text = meant.length, meant.text // MariaDB takes no alias of an aggregate in an expression
+		} else if place > 0 {
+			key.length = l.ofPlace(place - 1)
+			return key
 		}
-		return key
-	case isCompound:
-		key.length, text = l.ofPlace(place), db.Ident(l.nameOf(outputs[place]))
-	default: // MariaDB takes no alias of an aggregate in an expression
-		key.length, text = l.ofOutput(outputs[place]), l.span(outputs[place].expression)
 	}
 	check := "IF(" + isTooLong + ", " + raise(errLongKey) + ", 0)"
 	if !d.mariaDB && l.is(by-1, "ORDER") { // or it would have to be among the groups' keys, or the outputs of a DISTINCT
@@ -156,6 +148,15 @@ func (d dialect) keyOf(l lengths, by int, term [2]int) longKey {
 	}
 	key.check = l.after(term[1]-1, fill(", "+check, text))
 	return key
+}
+
+// checked is a key that fails if it is too long. Without ANY_VALUE, MySQL would want its columns among the groups' keys.
+func (d dialect) checked(key db.SQL) db.SQL {
+	checked := fill(unless(isTooLong, errLongKey, "$1"), key)
+	if d.mariaDB {
+		return checked
+	}
+	return db.Format("ANY_VALUE(?)", checked)
 }
 
 // isSettled reports whether a key is a column of a table whose primary key is among some other terms.
@@ -185,22 +186,6 @@ func (s *sketch) withChecks(keys []longKey) *sketch {
 
 func (k longKey) isChecked() bool { return !k.check.with.IsEmpty() }
 
-// buffered has the server finish a query before it gives a row, if a subquery's check could fail later than that.
-func (s *sketch) buffered() *sketch {
-	main := len(s.tokens) - len(mainClause(s.tokens))
-	for i, token := range s.tokens {
-		if token.Text != sortSetting || !s.is(main, "SELECT") || s.is(main-1, "(") {
-			continue
-		}
-		for open := s.enclosing(i); open >= 0; open = s.enclosing(open) {
-			if s.is(open+1, "SELECT", "WITH") && !s.is(open-1, "FROM", "JOIN", "AS") {
-				return s.edited([]edit{s.after(main, db.Raw(" SQL_BUFFER_RESULT "))})
-			}
-		}
-	}
-	return s
-}
-
 // uncheckable refuses the first of some keys that has no check, and for which roomForText is too little.
 func (s *sketch) uncheckable(keys []longKey, where string) *db.StatementError {
 	for _, key := range keys {
@@ -216,35 +201,4 @@ func (s *sketch) partSort(key longKey, where string) *db.StatementError {
 		Message: "the database could sort or group by only the start of " + s.span(s.undirected(key.term)).Text + where,
 		Offset:  s.at(key.term[0]).Offset, Hint: "say how much of the text counts, as in LEFT(body, 1000)",
 	}
-}
-
-// withRoom runs a statement, and does so again with more room for as long as its sorts lack some and it has given no row.
-func (c *connection) withRoom(ctx context.Context, r *request, run func(hasRoom bool) error) (err error) {
-	lacksRoom := func() bool {
-		return err != nil && !r.delivered && (numberOf(err) == outOfSortMemory || isRaised(serverError(err), errLongKey))
-	}
-	room := leastRoom
-	if err = run(false); errors.Is(err, errNeedsRoom) {
-		room = roomForText
-	} else if !lacksRoom() {
-		return err
-	}
-	defer func() {
-		if failure := c.exec(context.Background(), "SET "+usualRoom); failure != nil {
-			c.close()
-			err = cmp.Or(err, failure)
-		}
-	}()
-	for ; room <= mostRoom; room *= 4 {
-		const keysInBuffer = 32 // a merge takes 15 rows
-		r.affected = 0
-		err = c.exec(ctx, fmt.Sprintf("SET max_sort_length = %d, sort_buffer_size = %d", room, max(room*keysInBuffer, mostRoom)))
-		if err == nil {
-			err = run(true)
-		}
-		if !lacksRoom() {
-			break
-		}
-	}
-	return err
 }

@@ -25,6 +25,8 @@ func TestYourOwnSQLSortsAndGroupsByWholeTexts(t *testing.T) {
 			INSERT INTO notes VALUES (6, 2, 'f', REPEAT('y', 2100000)), (7, 2, 'g', 'z');
 			CREATE VIEW ranked AS SELECT id, row_number() OVER (ORDER BY body, id) AS n FROM log;
 			CREATE VIEW unbounded AS SELECT id, row_number() OVER (ORDER BY body, id) AS n FROM notes;
+			CREATE VIEW owned AS SELECT n.id, n.body, m.subject FROM notes n STRAIGHT_JOIN members m ON m.team = n.team;
+			CREATE VIEW priced AS SELECT id FROM notes ORDER BY body + 0, 'x' = notes.body;
 			CREATE VIEW counted AS SELECT count(*) AS c FROM notes GROUP BY body;
 			CREATE VIEW settled AS SELECT n.id, count(DISTINCT team) AS c FROM notes n GROUP BY n.id, n.body`)
 		const sorted = "42513"
@@ -46,12 +48,22 @@ func TestYourOwnSQLSortsAndGroupsByWholeTexts(t *testing.T) {
 			{"SELECT id FROM ranked ORDER BY n", sorted},
 			{"SELECT count(*) AS id FROM (SELECT DISTINCT max(body), count(*) FROM notes GROUP BY id) x", "4"},
 			{"SELECT count(body) AS id FROM (SELECT DISTINCT n.body, count(*) OVER () AS c FROM notes n) x", "4"},
+			{"SELECT id FROM (SELECT a.id, a.body FROM notes a JOIN notes b ON a.id = b.id ORDER BY body LIMIT 1) x", "4"},
+			{"SELECT id FROM (SELECT a.*, 1 AS one FROM notes a JOIN notes b ON a.id = b.id ORDER BY 4 LIMIT 1) x", "4"},
+			{"SELECT id FROM (SELECT * FROM (SELECT id, body 'b' FROM notes) y ORDER BY 2 LIMIT 1) x", "4"},
+			{"SELECT count(*) AS id FROM (SELECT count(DISTINCT id) AS n, LEFT(body, 1) AS body FROM notes GROUP BY body) x", "4"},
+			{"SELECT count(*) AS id FROM (SELECT DISTINCT n.body, count(*) OVER () AS c FROM notes n ORDER BY n.body) x", "4"},
+			{"SELECT rank() OVER (ORDER BY lower(body)) AS id FROM notes GROUP BY lower(body) ORDER BY min(notes.id)", "3241"},
+			{"SELECT 9 AS id UNION ALL (SELECT id FROM notes ORDER BY body LIMIT 1) LIMIT 2", "94"},
+			{"SELECT IF(id > 1, (WITH x AS (SELECT id FROM notes ORDER BY body LIMIT 1) SELECT id FROM x), 9) AS id FROM notes", "94444"},
 		}
-		statements := map[string]string{"purge": "DELETE FROM log ORDER BY body LIMIT 1"}
+		statements := map[string]string{"purge": "DELETE FROM log ORDER BY body LIMIT 1", "joined": "SELECT id FROM owned ORDER BY body"}
 		for i, c := range cases {
 			statements[fmt.Sprint("case", i)] = c[0]
 		}
 		files := tools("end: {type: string}", statements).With(model("notes", member, "")).With(apptest.Files{
+			"models/owned.yml": "{table: owned, key: id, owner: subject, permissions: {list: IsAny, read: IsOwner}, " +
+				"unguarded: {tables: [notes], reason: The rule is the same.}}",
 			"models/ranked.yml": "{table: ranked, key: id, permissions: {list: IsAny, read: IsAny}, " +
 				"mcp: {toolPrefix: ranked, methods: [list]}}",
 		})
@@ -64,20 +76,28 @@ func TestYourOwnSQLSortsAndGroupsByWholeTexts(t *testing.T) {
 		expect.Equal(t, d.Text("SELECT count(*) FROM counted"), "6")
 		expect.Equal(t, idsOf(ada.Call("ranked_list", `{"sort":"n"}`)), sorted)
 		expect.Contains(t, s.User("ben").Refused(fault.TooLarge, "case0", "{}"), "more than 2000000 characters")
+		expect.Matches(t, idsOf(ada.Call("joined", "{}")), "^4.*3$")
 		ada.Call("purge", "{}")
-		expect.Equal(t, d.Text("SELECT sum(id) FROM log"), "11")
+		expect.Equal(t, d.Text("SELECT sum(id) FROM log")+" "+d.Text("SELECT @@max_sort_length"), "11 32800")
 
 		for sql, want := range map[string]string{
-			"SELECT * FROM notes ORDER BY title, 1":                                 "unchecked",
-			"SELECT body FROM notes ORDER BY LENGTH(body), body IS NULL, id":        "unchecked",
-			"SELECT LEFT(body, 9) AS body FROM notes ORDER BY body":                 "unchecked",
-			"SELECT * FROM counted":                                                 "unchecked",
-			"SELECT * FROM settled":                                                 "unchecked",
-			"SELECT * FROM notes ORDER BY body":                                     "checked",
-			"SELECT * FROM notes ORDER BY 4":                                        "refused",
-			"SELECT count(*) FROM notes GROUP BY body WITH ROLLUP":                  "refused",
-			"SELECT count(*) FROM notes GROUP BY CAST(body AS CHAR(9)) WITH ROLLUP": "unchecked",
-			"SELECT * FROM unbounded":                                               "refused",
+			"SELECT * FROM notes ORDER BY title, 1":                                                     "unchecked",
+			"SELECT body FROM notes ORDER BY LENGTH(body), body IS NULL, id":                            "unchecked",
+			"SELECT LEFT(body, 9) AS body FROM notes ORDER BY body":                                     "unchecked",
+			"SELECT * FROM counted":                                                                     "unchecked",
+			"SELECT * FROM settled":                                                                     "unchecked",
+			"SELECT * FROM notes ORDER BY body":                                                         "checked",
+			"SELECT * FROM notes ORDER BY 4":                                                            "checked",
+			"SELECT * FROM notes a JOIN notes b USING (id) ORDER BY 4":                                  "refused",
+			"SELECT n.*, m.subject FROM notes n JOIN members m USING (team) ORDER BY 1, 5":              "unchecked",
+			"WITH c AS (SELECT team, count(*) n FROM notes GROUP BY 1) SELECT * FROM c ORDER BY 2":      "unchecked",
+			"SELECT * FROM notes UNION ALL SELECT * FROM notes ORDER BY 1":                              "unchecked",
+			"SELECT id FROM notes WHERE EXISTS (SELECT * FROM log UNION SELECT * FROM log) ORDER BY id": "unchecked",
+			"SELECT DISTINCT n.* FROM notes n JOIN members USING (team) GROUP BY n.id":                  "unchecked",
+			"SELECT * FROM priced":                                                                      "unchecked",
+			"SELECT count(*) FROM notes GROUP BY body WITH ROLLUP":                                      "refused",
+			"SELECT count(*) FROM notes GROUP BY CAST(body AS CHAR(9)) WITH ROLLUP":                     "unchecked",
+			"SELECT * FROM unbounded":                                                                   "refused",
 		} {
 			got, description := "unchecked", expect.Must(d.Engine.Describe(t.Context(), db.Raw(sql)))
 			if description.Ambiguity != nil {

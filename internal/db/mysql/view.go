@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -64,11 +65,26 @@ func (d dialect) findRisks(view *db.Table, schema *db.Schema) {
 	}
 	words, named := wordsBehind(&sketch{}, withSources(nil, view.TableName, schema), schema)
 	view.MayLose = mayLose(words, named, schema, lists) || d.mariaDB && d.mayMissMatch(words)
-	// A plain view is merged into the statement, so its select list is computed late.
+	// The select list is computed after the view's own conditions. A plain view is merged, and so after the statement's too.
 	from, rest := max(s.find(0, "FROM"), 0), sketch{tokens: words[min(1, len(words)):]}
-	if view.LosesEarly = view.MayLose; view.MayLose && !rest.has("SELECT", "GROUP", "DISTINCT", "HAVING", "LIMIT", "OVER") {
-		view.LosesEarly = mayLose(words[from:], named, schema, nil) || d.mariaDB && d.mayMissMatch(words[from:])
+	view.LosesUnfiltered = view.MayLose &&
+		(s.has("HAVING", "LIMIT") || mayLose(words[from:], named, schema, nil) || d.mariaDB && d.mayMissMatch(words[from:]))
+	view.LosesEarly = view.LosesUnfiltered || view.MayLose && rest.has("SELECT", "GROUP", "DISTINCT", "OVER")
+}
+
+// findUnmerged corrects LosesEarly for the plain views that are declared not to be merged, which MySQL's catalogue does not tell.
+func (c *connection) findUnmerged(ctx context.Context, schema *db.Schema) error {
+	for _, view := range schema.Tables {
+		if !view.MayLose || view.LosesEarly {
+			continue
+		}
+		rows, err := c.texts(ctx, "SHOW CREATE VIEW "+view.SQL().Text)
+		if err != nil && (isDisconnection(err) || numberOf(err) == 0) {
+			return err
+		}
+		view.LosesEarly = err != nil || strings.HasPrefix(rows[0][1], "CREATE ALGORITHM=TEMPTABLE")
 	}
+	return nil
 }
 
 // unqualified takes the database's name off its tables and columns in a view's query, which leaves the SQL as people write it.

@@ -59,6 +59,25 @@ func (s *sketch) withOwnSorts() *sketch {
 	return s.edited(edits)
 }
 
+// withLastSorts keeps the ORDER BY of a SELECT that has groups and a window. MariaDB can take it for done by the groups, and then gives
+// the rows in the window's order.
+func (s *sketch) withLastSorts() *sketch {
+	var edits []edit
+	windows := s.windows()
+	for group := range s.tokens {
+		if !s.is(group, "GROUP") || !slices.ContainsFunc(windows, func(w window) bool { return s.selectOf(w.over) == s.selectOf(group) }) {
+			continue
+		}
+		clauses := s.listFrom(group, append([]string{"ORDER"}, setOperators...)...)
+		if order := clauses[len(clauses)-1][1]; s.is(order, "ORDER") {
+			if terms := s.listFrom(order+2, wordsAfterKeys...); terms != nil {
+				edits = append(edits, s.after(terms[len(terms)-1][1]-1, db.Raw(", SYSDATE() > 0")))
+			}
+		}
+	}
+	return s.edited(edits)
+}
+
 // writtenOut is the definition of the window whose name is at an index, with a sort of its own. It looks for it up to a limit.
 func (s *sketch) writtenOut(name, limit int) db.SQL {
 	owner := s.selectOf(name)

@@ -35,6 +35,9 @@ func TestEachWindowIsComputedInItsOwnOrder(t *testing.T) {
 		expect.Equal(t, first("SELECT DISTINCT "+byB+", 1 + count(*) OVER w, "+byC+" IS NULL, b FROM t WINDOW w AS ()"),
 			`{"`+byB+`":1,"1 + count(*) OVER w":4,"`+byC+` IS NULL":0,"b":1}`)
 
+		expect.Equal(t, first("SELECT b, row_number() OVER (ORDER BY c) AS y FROM t GROUP BY b"), `{"b":1,"y":3}`)
+		expect.Equal(t, first("SELECT b, "+total+" + 1 'n', "+byC+" y FROM t"), `{"b":1,"n":4,"y":3}`)
+
 		for view, isMixed := range map[string]bool{"mixed": true, "above": true, "apart": false, "unlike": false} {
 			for _, files := range []apptest.Files{report("SELECT x FROM " + view), model(view, "IsAny", "key: b,")} {
 				isRefused := strings.Contains(apptest.Lint(t, d, files), "another window's order")

@@ -57,8 +57,9 @@ func (c *compiler) checkScans() {
 		return
 	}
 	sources := c.reach.Sources(c.table, func(*db.Table) bool { return false })
+	losesHidden := hidesRows && c.table.LosesEarly
 	hidesRows = hidesRows || slices.ContainsFunc(sources, func(source shadow.Source) bool { return len(source.OtherUses) > 0 })
-	if hidesRows && c.table.LosesEarly {
+	if losesHidden || hidesRows && c.table.LosesUnfiltered {
 		if found := c.needsWaiver(c.table.TableName, c.decl.tablePos(), codeFallibleRule,
 			"the view %s can build too long a text, or give up on a pattern, on a hidden row, and so tell of it",
 			c.table.Name); found != nil {
