@@ -141,6 +141,8 @@ type Table struct {
 	Query string
 	// Ambiguity is a part of Query, or of a view beneath it, that the database could silently get wrong. It may be nil.
 	Ambiguity *StatementError
+	// SortsEarly says that Query has a join or a subquery, before which the database may compute the sort keys of a statement on it.
+	SortsEarly bool
 	// SortsLongText says that Query, or a view beneath it, has a key that needs more room than the database's sorts usually have.
 	SortsLongText bool
 	// MayLose says that Query can lose a value with only a warning, other than in a column that MayBeCut. LosesEarly says that it can

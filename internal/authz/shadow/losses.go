@@ -47,9 +47,9 @@ func (c *checker) cutsElsewhere() bool {
 	})
 }
 
-// tooLongToSort lists the columns that could make the check of a sort key fail, before a rule's subquery has hidden their row.
+// tooLongToSort lists the columns that could make the check of a sort key fail, before a subquery or a join has hidden their row.
 func (s *Statement) tooLongToSort(relation guard.Relation) []*db.Column {
-	if s.cautions&db.SortsLongText == 0 || !relation.Where.HasSubquery() {
+	if s.cautions&db.SortsLongText == 0 || !relation.Where.HasSubquery() && !relation.Model.Table.SortsEarly {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(relation.Model.Table.Columns), func(column *db.Column) bool {

@@ -159,6 +159,8 @@ func (s *Statement) fenceOf(sh *shadow, relation guard.Relation) string {
 		return ""
 	case tolerance.EagerKeys && s.canFail && s.fence == "" && relation.Where.HasSubquery():
 		return "an expression could fail on a row that the rule's subquery hides"
+	case relation.Model.Table.SortsEarly && s.fence == "" && (s.keysCanFail || len(s.tooLongToSort(relation)) > 0):
+		return "a sort key could fail on a row that the view's join hides"
 	case tolerance.EagerColumns && sh.fallible != nil && s.joins && relation.Where.HasSubquery():
 		return "the virtual column " + sh.fallible.Name + " could fail on a hidden row"
 	case tolerance.StaleEqualities && s.hasGroupingSets && relation.TestsAny(sh.columns):

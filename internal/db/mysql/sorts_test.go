@@ -25,7 +25,9 @@ func TestYourOwnSQLSortsAndGroupsByWholeTexts(t *testing.T) {
 			INSERT INTO notes VALUES (6, 2, 'f', REPEAT('y', 2100000)), (7, 2, 'g', 'z');
 			CREATE VIEW ranked AS SELECT id, row_number() OVER (ORDER BY body, id) AS n FROM log;
 			CREATE VIEW unbounded AS SELECT id, row_number() OVER (ORDER BY body, id) AS n FROM notes;
-			CREATE VIEW owned AS SELECT n.id, n.body, m.subject FROM notes n STRAIGHT_JOIN members m ON m.team = n.team;
+			CREATE TABLE teams (id INT PRIMARY KEY, subject VARCHAR(9)); INSERT INTO teams SELECT team, min(subject) FROM members GROUP BY team;
+			ANALYZE TABLE teams, notes;
+			CREATE VIEW owned AS SELECT n.id, n.body, t.subject FROM notes n STRAIGHT_JOIN teams t FORCE INDEX (PRIMARY) ON t.id = n.team;
 			CREATE VIEW priced AS SELECT id FROM notes ORDER BY body + 0, 'x' = notes.body;
 			CREATE VIEW counted AS SELECT count(*) AS c FROM notes GROUP BY body;
 			CREATE VIEW settled AS SELECT n.id, count(DISTINCT team) AS c FROM notes n GROUP BY n.id, n.body`)
@@ -57,7 +59,10 @@ func TestYourOwnSQLSortsAndGroupsByWholeTexts(t *testing.T) {
 			{"SELECT 9 AS id UNION ALL (SELECT id FROM notes ORDER BY body LIMIT 1) LIMIT 2", "94"},
 			{"SELECT IF(id > 1, (WITH x AS (SELECT id FROM notes ORDER BY body LIMIT 1) SELECT id FROM x), 9) AS id FROM notes", "94444"},
 		}
-		statements := map[string]string{"purge": "DELETE FROM log ORDER BY body LIMIT 1", "joined": "SELECT id FROM owned ORDER BY body"}
+		statements := map[string]string{
+			"purge": "DELETE FROM log ORDER BY body LIMIT 1", "joined": "SELECT id FROM owned ORDER BY body, id",
+			"overflowing": "SELECT id FROM owned ORDER BY id + 9223372036854775802",
+		}
 		for i, c := range cases {
 			statements[fmt.Sprint("case", i)] = c[0]
 		}
@@ -76,7 +81,7 @@ func TestYourOwnSQLSortsAndGroupsByWholeTexts(t *testing.T) {
 		expect.Equal(t, d.Text("SELECT count(*) FROM counted"), "6")
 		expect.Equal(t, idsOf(ada.Call("ranked_list", `{"sort":"n"}`)), sorted)
 		expect.Contains(t, s.User("ben").Refused(fault.TooLarge, "case0", "{}"), "more than 2000000 characters")
-		expect.Matches(t, idsOf(ada.Call("joined", "{}")), "^4.*3$")
+		expect.Equal(t, idsOf(ada.Call("joined", "{}"))+idsOf(ada.Call("overflowing", "{}")), sorted+"12345")
 		ada.Call("purge", "{}")
 		expect.Equal(t, d.Text("SELECT sum(id) FROM log")+" "+d.Text("SELECT @@max_sort_length"), "11 32800")
 

@@ -65,8 +65,9 @@ func (d dialect) findRisks(view *db.Table, schema *db.Schema) {
 	}
 	words, named := wordsBehind(&sketch{}, withSources(nil, view.TableName, schema), schema)
 	view.MayLose = mayLose(words, named, schema, lists) || d.mariaDB && d.mayMissMatch(words)
-	// The select list is computed after the view's own conditions. A plain view is merged, and so after the statement's too.
 	from, rest := max(s.find(0, "FROM"), 0), sketch{tokens: words[min(1, len(words)):]}
+	view.SortsEarly = len(words) == 0 || rest.has("JOIN", "STRAIGHT_JOIN", "SELECT")
+	// The select list is computed after the view's own conditions. A plain view is merged, and so after the statement's too.
 	view.LosesUnfiltered = view.MayLose &&
 		(s.has("HAVING", "LIMIT") || mayLose(words[from:], named, schema, nil) || d.mariaDB && d.mayMissMatch(words[from:]))
 	view.LosesEarly = view.LosesUnfiltered || view.MayLose && rest.has("SELECT", "GROUP", "DISTINCT", "OVER")
