@@ -60,10 +60,6 @@ func (s stream) mayNameType(i int) bool {
 		!before.is("(", ",", "=", "select", "distinct", "where", "and", "or", "not", "on", "by", "set", "when")
 }
 
-func (s stream) findAny(names []string) int {
-	return slices.IndexFunc(s.words, func(w word) bool { return slices.Contains(names, w.name) })
-}
-
 // checkCasts refuses a cast whose function the author has not vouched for.
 func (c *checker) checkCasts() {
 	for _, s := range c.streams() {
