@@ -90,7 +90,7 @@ func (d dialect) distinctKeys(l lengths, owner int) (keys []longKey) {
 	for _, o := range l.outputs(owner) {
 		key := longKey{term: o.expression, length: l.ofOutput(o)}
 		if !l.is(o.last, "*") {
-			key.check = l.instead(o.expression, d.checked(l.span(o.expression)))
+			key.check = d.checkedInPlace(l.sketch, o.expression)
 		}
 		if isSorted && key.length > sortedCharacters && !slices.Contains(ordered, l.span(o.expression).Text) && !l.hasKeys(owner, o) {
 			keys = append(keys, key)
@@ -130,7 +130,7 @@ func (d dialect) keyOf(l lengths, by int, term [2]int) longKey {
 	open, written := l.enclosing(by), l.undirected(term)
 	key, text := longKey{term: term, length: l.of(written), isGroup: l.is(by-1, "GROUP")}, l.span(written)
 	if l.is(open+1, wordsOfWindow...) || l.is(open-1, "OVER", "AS") && l.is(open+2, "ORDER") { // a RANGE allows no further key
-		key.check = l.instead(written, d.checked(text))
+		key.check = d.checkedInPlace(l.sketch, written)
 		return key
 	}
 	if word := l.at(written[0]); written[1]-written[0] == 1 {
@@ -150,13 +150,17 @@ func (d dialect) keyOf(l lengths, by int, term [2]int) longKey {
 	return key
 }
 
-// checked is a key that fails if it is too long. Without ANY_VALUE, MySQL would want its columns among the groups' keys.
-func (d dialect) checked(key db.SQL) db.SQL {
-	checked := fill(unless(isTooLong, errLongKey, "$1"), key)
-	if d.mariaDB {
-		return checked
+// checkedInPlace makes a key fail if it is too long.
+func (d dialect) checkedInPlace(s *sketch, key [2]int) edit {
+	// The DISTINCT of MySQL 8.0 can keep equal rows if there is an expression around these.
+	if s.is(key[0], "MIN", "MAX") && s.is(key[0]+1, "(") && s.inside(key[0] + 1)[1] == key[1]-1 && !s.is(key[0]+2, "DISTINCT", "ALL") {
+		key = s.inside(key[0] + 1)
 	}
-	return db.Format("ANY_VALUE(?)", checked)
+	checked := fill(unless(isTooLong, errLongKey, "$1"), s.span(key))
+	if !d.mariaDB { // or it would want the columns among the groups' keys
+		checked = db.Format("ANY_VALUE(?)", checked)
+	}
+	return s.instead(key, checked)
 }
 
 // isSettled reports whether a key is a column of a table whose primary key is among some other terms.

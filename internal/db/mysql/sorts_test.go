@@ -56,6 +56,8 @@ func TestYourOwnSQLSortsAndGroupsByWholeTexts(t *testing.T) {
 			{"SELECT count(*) AS id FROM (SELECT count(DISTINCT id) AS n, LEFT(body, 1) AS body FROM notes GROUP BY body) x", "4"},
 			{"SELECT count(*) AS id FROM (SELECT DISTINCT n.body, count(*) OVER () AS c FROM notes n ORDER BY n.body) x", "4"},
 			{"SELECT rank() OVER (ORDER BY lower(body)) AS id FROM notes GROUP BY lower(body) ORDER BY min(notes.id)", "3241"},
+			{"SELECT count(*) AS id FROM (SELECT DISTINCT GROUP_CONCAT(body), count(*) FROM notes GROUP BY id) x", "4"},
+			{"SELECT rank() OVER (ORDER BY max(body)) AS id FROM notes n GROUP BY n.id ORDER BY n.id", "42512"},
 			{"SELECT 9 AS id UNION ALL (SELECT id FROM notes ORDER BY body LIMIT 1) LIMIT 2", "94"},
 			{"SELECT IF(id > 1, (WITH x AS (SELECT id FROM notes ORDER BY body LIMIT 1) SELECT id FROM x), 9) AS id FROM notes", "94444"},
 		}
