@@ -112,6 +112,7 @@ func dialectOf(version string) (dialect, error) {
 	if _, err := fmt.Sscanf(version, "%d.%d.%d", &found[0], &found[1], &found[2]); err != nil || slices.Compare(found, oldest) < 0 {
 		return d, fmt.Errorf("the server's version is %s, and Tranquil needs MySQL 8.0.33 or MariaDB 10.11, or a later one", version)
 	}
+	d.spoilsWindows = !d.mariaDB && slices.Compare(found, []int{9, 6, 0}) < 0 // 8.0.33 does, and 9.6 does not
 	return d, nil
 }
 

@@ -16,7 +16,11 @@ import (
 // Name is the engine's name, as in x.mysql.sql. MariaDB has the same one.
 const Name = "mysql"
 
-type dialect struct{ mariaDB bool }
+type dialect struct {
+	mariaDB bool
+	// spoilsWindows says that a prepared statement can compute a window wrongly when it runs again.
+	spoilsWindows bool
+}
 
 func (dialect) Name() string { return Name }
 

@@ -85,7 +85,8 @@ func (c *connection) prepare(text string, statement db.SQL) (*prepared, error) {
 	p := &prepared{driverStatement: made.(driverStatement), command: command} // the driver has one kind of statement
 	p.mending, p.schema, p.cautions = m, schema, statement.Cautions
 	p.hasTables = m.mayWarn && len(newSketch(statement).uses) > 0
-	if p.runsOnce = c.server.dialect.mariaDB && isSpoiledByUse(tokens); !p.runsOnce {
+	d := c.server.dialect
+	if p.runsOnce = d.mariaDB && isSpoiledByUse(tokens) || d.spoilsWindows && hasWindow(tokens, schema); !p.runsOnce {
 		c.prepared.Add(text, p)
 	}
 	return p, nil

@@ -31,7 +31,7 @@ func (e *engine) OpenStandby(ctx context.Context, options db.Options) (db.Standb
 	if err != nil {
 		return nil, err
 	}
-	if standby.dialect != e.dialect || standby.config.DBName != e.config.DBName {
+	if standby.dialect.mariaDB != e.dialect.mariaDB || standby.config.DBName != e.config.DBName {
 		return nil, errors.Join(errors.New("it must be the same program as the primary, and name the same database"), standby.Close())
 	}
 	standby.schema = e.schema

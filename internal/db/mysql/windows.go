@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tranquil/tranquil/internal/db"
+	"github.com/tranquil/tranquil/internal/sql/lex"
 )
 
 // MariaDB shares one sort among the windows of a SELECT, as long as the keys of each start those of its neighbour. So it computes
@@ -29,6 +30,19 @@ func (s *sketch) windows() (windows []window) {
 		}
 	}
 	return windows
+}
+
+// hasWindow reports whether a statement, or a view that it may read, has a window. schema may be nil.
+func hasWindow(tokens []lex.Token, schema *db.Schema) bool {
+	s := &sketch{tokens: tokens}
+	if schema != nil {
+		var tables []db.TableName
+		for _, table := range originsOf(tokens, schema).tables {
+			tables = withSources(tables, table.TableName, schema)
+		}
+		s.tokens, _ = wordsBehind(s, tables, schema)
+	}
+	return s.has("OVER")
 }
 
 // inside is the range of the tokens in the brackets that open at an index.

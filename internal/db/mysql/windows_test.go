@@ -20,8 +20,10 @@ func TestEachWindowIsComputedInItsOwnOrder(t *testing.T) {
 		)
 		d.Script(`CREATE TABLE t (a INT, b INT PRIMARY KEY, c INT); INSERT INTO t VALUES (1, 1, 3), (1, 2, 2), (1, 3, 1);
 			CREATE VIEW mixed AS ` + three + `; CREATE VIEW above AS SELECT * FROM mixed;
+			CREATE VIEW shifted AS SELECT b, ` + total + ` + 1 AS n, a + ` + total + ` AS m FROM t GROUP BY b, a;
 			CREATE VIEW apart AS ` + strings.Replace(three, total, "count(*) OVER (PARTITION BY SYSDATE() > 0)", 1) + `;
 			CREATE VIEW unlike AS ` + strings.Replace(three, total, "count(*) OVER (PARTITION BY a)", 1))
+		d.Schema() // from which the engine knows the views
 		first := func(sql string, args ...value.Value) string {
 			return value.String(expect.Must(db.First(t.Context(), d.Engine, db.Query(sql+" ORDER BY b", args...))))
 		}
@@ -29,6 +31,8 @@ func TestEachWindowIsComputedInItsOwnOrder(t *testing.T) {
 		expect.Equal(t, first(three), want)
 		expect.Equal(t, first("SELECT * FROM apart"), want)
 		for range 2 {
+			expect.Equal(t, first("SELECT b, "+byC+" y, a + "+total+" n FROM t"), `{"b":1,"y":3,"n":4}`)
+			expect.Equal(t, first("SELECT * FROM shifted"), `{"b":1,"n":4,"m":4}`)
 			expect.Equal(t, first("SELECT b, row_number() OVER (w ORDER BY b) x, count(*) OVER w AS n, row_number() OVER v y FROM t "+
 				"WHERE b < ? WINDOW w AS (), u AS (PARTITION BY a), v AS (u ORDER BY c * ?)", value.Int(9), value.Int(1)), want)
 		}
