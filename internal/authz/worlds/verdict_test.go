@@ -145,11 +145,12 @@ func (w write) sent() []string {
 }
 
 // maySend asks the rules of the fields. Only a step may write a field that its caller does not see plainly,
-// and no update may set level where the check would compare it with a hidden cost.
+// and no update may set level where the check would compare it with a hidden cost that stays.
 func (v viewer) maySend(w write, r row) bool {
 	t := w.table
 	return !slices.ContainsFunc(w.sent(), func(column string) bool {
-		probes := t.checked && w.method == "update" && column == "level" && !v.isPlain(t, r, "cost")
+		probes := t.checked && w.method == "update" && column == "level" && !v.isPlain(t, r, "cost") &&
+			!slices.Contains(w.sent(), "cost")
 		return probes || !t.writable[column].passes(v, r) || w.by != byStep && !v.isPlain(t, r, column)
 	})
 }
