@@ -62,6 +62,12 @@ func (r Relation) TestsAny(columns []string) bool {
 	})
 }
 
+// RunsSQL reports whether the rows are found by SQL that Tranquil did not write: a view's, or a rule's own.
+func (r Relation) RunsSQL() bool {
+	hasSQL := func(c clause) bool { return len(c.rule.Facts().Queries) > 0 }
+	return r.Model.Table.Kind == db.View || slices.ContainsFunc(r.Model.clausesToFind(r.who, r.method), hasSQL)
+}
+
 // Column finds a column that the caller may read. It is nil for a hidden one, as for an unknown one.
 func (r Relation) Column(name string) *Column {
 	for i := range r.Columns {

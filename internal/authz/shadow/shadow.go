@@ -163,6 +163,8 @@ func (s *Statement) fenceOf(sh *shadow, relation guard.Relation) string {
 		return "a sort key could fail on a row that the view's join hides"
 	case tolerance.EagerColumns && sh.fallible != nil && s.joins && relation.Where.HasSubquery():
 		return "the virtual column " + sh.fallible.Name + " could fail on a hidden row"
+	case s.cautions&db.MayWarn != 0 && s.fence == "" && relation.RunsSQL():
+		return "a condition could choose the hidden rows on which a rule or a view warns"
 	case tolerance.StaleEqualities && s.hasGroupingSets && relation.TestsAny(sh.columns):
 		return "the rule could make the database sort or merge the grouping sets wrongly"
 	default:

@@ -103,3 +103,17 @@ func TestAFloatThatIsTooSmallIsOutOfRange(t *testing.T) {
 		}
 	})
 }
+
+// The rule warns on each hidden row, and all of those have one price.
+func TestACallCannotChooseTheRowsOnWhichARuleWarns(t *testing.T) {
+	dbtest.EachMySQL(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(`CREATE TABLE notes (id INT PRIMARY KEY, code VARCHAR(9), price INT); CREATE INDEX by_price ON notes (price);
+			INSERT INTO notes WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 259)
+				SELECT a.i * 260 + b.i, 'x', 7 FROM n a, n b`)
+		s := apptest.Serve(t, d, model("notes", `{sql: "$.code = 5"}`, "").With(tools("", map[string]string{
+			"right": "SELECT GROUP_CONCAT(id) AS ids FROM notes WHERE price = 7",
+			"wrong": "SELECT GROUP_CONCAT(id) AS ids FROM notes WHERE price = 8",
+		})))
+		expect.Equal(t, s.User("ada").Refused(fault.TooLarge, "wrong", "{}"), s.User("ada").Refused(fault.TooLarge, "right", "{}"))
+	})
+}
