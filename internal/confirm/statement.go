@@ -172,7 +172,8 @@ func (t *Trial) listReadable(ctx context.Context, tx db.Tx, written *tally) erro
 		if c.Method == guard.Create && !written.only(guard.Create) {
 			verb = "Write" // it may have replaced a hidden row
 		} else if c.Method == guard.Update && written.setsAny {
-			given = slices.DeleteFunc(slices.Clone(shown), func(name string) bool { return jsonOf(row.Old.Get(name)) == jsonOf(row.New.Get(name)) })
+			isSame := func(name string) bool { return jsonOf(row.Old.Get(name)) == jsonOf(row.New.Get(name)) }
+			given = slices.DeleteFunc(slices.Clone(shown), isSame)
 		}
 		t.list(verb, c, given)
 	}

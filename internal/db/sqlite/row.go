@@ -180,8 +180,8 @@ func appendDecimal(dst []byte, f float64, of *value.Type) []byte {
 		return appendWhole(dst, 0, of.Scale)
 	}
 	// Most values are a whole number of cents, and an integer is several times quicker to format.
-	unit := math.Pow10(of.Scale)
-	if units := math.Round(f * unit); of.Scale > 0 && math.Abs(f) >= 1 && math.Abs(units) < math.Pow10(storage.SureDigits) && units/unit == f {
+	unit, tooMany := math.Pow10(of.Scale), math.Pow10(storage.SureDigits)
+	if units := math.Round(f * unit); of.Scale > 0 && math.Abs(f) >= 1 && math.Abs(units) < tooMany && units/unit == f {
 		dst = strconv.AppendInt(dst, int64(units), 10)
 		return slices.Insert(dst, len(dst)-of.Scale, '.')
 	}
