@@ -45,7 +45,8 @@ func (l lengths) outputFields(owner int) (fields []field) {
 		if size == 3 && l.is(first+1, ".") {
 			meant, size = slices.DeleteFunc(slices.Clone(inputs), func(f field) bool { return f.source != l.at(first).Unquoted() }), 1
 		}
-		if !l.is(o.last, "*") {
+		switch {
+		case !l.is(o.last, "*"):
 			f := field{name: l.nameOf(o), length: l.ofOutput(o), text: l.span(o.expression)}
 			if word := l.at(o.expression[1] - 1); size == 1 && isName(word) {
 				if columns := withName(meant, word.Unquoted()); len(columns) == 1 {
@@ -53,9 +54,9 @@ func (l lengths) outputFields(owner int) (fields []field) {
 				}
 			}
 			meant = []field{f}
-		} else if len(meant) == 0 || size > 1 {
+		case len(meant) == 0 || size > 1:
 			meant = unknownFields
-		} else if first == o.last && !isInOrder {
+		case first == o.last && !isInOrder:
 			fields = append(fields, unknownFields...)
 		}
 		fields = append(fields, meant...)
