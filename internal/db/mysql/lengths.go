@@ -13,6 +13,9 @@ import (
 // anyLength is more characters than the server can sort, or make a value of.
 const anyLength = 1 << 30
 
+// mostVisits bounds the work for one statement. Names that many select lists share would take cubic time.
+const mostVisits = 200_000
+
 var (
 	// listers join the values of a group.
 	listers = strings.Fields("group_concat json_arrayagg json_objectagg")
@@ -36,7 +39,11 @@ type lengths struct {
 	// named has the outputs of each name in lower case. places has their positions instead, if another SELECT may fill them.
 	named  map[string][]output
 	places map[string][]int
-	known  map[knownLength]int
+	// longInJSONTable has the names, in lower case, of the columns that a JSON_TABLE declares with no length.
+	longInJSONTable map[string]bool
+	known           map[knownLength]int
+	// visits counts the outputs that names have led to. Past mostVisits, a name that may be an output's can have any length.
+	visits *int
 	// queries holds the results of queryFields.
 	queries map[int][]field
 	// skipsExact leaves out the columns by whose whole value MySQL sorts.
@@ -53,10 +60,14 @@ type knownLength struct {
 func newLengths(s *sketch, schema *db.Schema) lengths {
 	l := lengths{
 		sketch: s, schema: schema, tables: originsOf(s.tokens, schema).tables, queries: map[int][]field{},
-		named: map[string][]output{}, places: map[string][]int{}, known: map[knownLength]int{},
+		named: map[string][]output{}, places: map[string][]int{}, known: map[knownLength]int{}, visits: new(int),
+		longInJSONTable: map[string]bool{},
 	}
 	isCompound := s.has(setOperators...)
 	for i := range s.tokens {
+		if s.is(i+1, "TEXT", "MEDIUMTEXT", "LONGTEXT", "JSON") && s.is(i-1, "(", ",") {
+			l.longInJSONTable[strings.ToLower(s.at(i).Unquoted())] = true
+		}
 		outputs := s.outputs(i)
 		for place, o := range outputs {
 			if name := strings.ToLower(s.at(o.last).Unquoted()); isCompound {
@@ -77,6 +88,9 @@ func newLengths(s *sketch, schema *db.Schema) lengths {
 				}
 			}
 		}
+	}
+	for name, places := range l.places {
+		l.places[name] = slices.Compact(slices.Sorted(slices.Values(places)))
 	}
 	return l
 }
@@ -199,7 +213,11 @@ func (l lengths) ofName(i int) (length int) {
 	}
 	if isSure {
 		return length
-	} else if len(tables) == 0 && l.isLongInJSONTable(name) {
+	} else if len(tables) == 0 && l.longInJSONTable[name] {
+		return anyLength
+	}
+	outputs := len(l.named[name]) + len(l.places[name])*len(l.selects)
+	if *l.visits += outputs; outputs > 0 && *l.visits > mostVisits {
 		return anyLength
 	}
 	for _, o := range l.named[name] {
@@ -209,15 +227,6 @@ func (l lengths) ofName(i int) (length int) {
 		length = max(length, l.ofPlace(place))
 	}
 	return length
-}
-
-func (l lengths) isLongInJSONTable(name string) bool {
-	for i, token := range l.tokens {
-		if l.is(i+1, "TEXT", "MEDIUMTEXT", "LONGTEXT", "JSON") && l.is(i-1, "(", ",") && strings.EqualFold(token.Unquoted(), name) {
-			return true
-		}
-	}
-	return false
 }
 
 // tablesOf lists the tables whose column the name at an index may be. It is sure if the name is qualified by one of them.

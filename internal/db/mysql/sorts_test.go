@@ -121,3 +121,21 @@ func TestYourOwnSQLSortsAndGroupsByWholeTexts(t *testing.T) {
 		}
 	})
 }
+
+// Its SQL has hundreds of select lists with the same names, each of which may be another's key.
+func TestALargeQuerysKeysAreJudgedInTime(t *testing.T) {
+	dbtest.EachMySQL(t, func(t *testing.T, d *dbtest.Database) {
+		d.Script(`CREATE TABLE notes (id {key}, n INT); INSERT INTO notes VALUES (1, 1)`)
+		ada := apptest.Serve(t, d, apptest.Files{
+			"tranquil.yml":     withQuery,
+			"models/notes.yml": "{table: notes, permissions: {list: IsAny, read: IsAny}, mcp: {methods: [aggregate]}}",
+		}).User("ada")
+		unions := func(branch string) string { return strings.Repeat(branch+" UNION ALL ", 35) + branch }
+		summed := func(key string) string {
+			return `{"sql":"SELECT sum(a)::int AS n FROM (` + unions("(SELECT id * 2 AS a FROM notes GROUP BY id, CUBE (n, n / 2, n / 3) "+
+				"ORDER BY "+key+" LIMIT 1)") + `) y"}`
+		}
+		ada.Expect("query", summed("n / 2"), `{"rows":[{"n":72}],"rowCount":1}`)
+		expect.Contains(t, ada.Refused(fault.InvalidArguments, "query", summed("n"+strings.Repeat(" / n", 9))), "so complex")
+	})
+}
