@@ -150,8 +150,17 @@ func (b batch) judge(v viewer) (after *world, refusals []fault.Code, isSure bool
 		}
 		return after, refusals, !b.first.table.twins
 	}
+	if slices.ContainsFunc(b.writes, write.refersToItselfInAnotherCase) {
+		return nil, nil, false
+	}
 	dependsOnOrder := (refusals == nil) != (others == nil) || b.first.table.lead != nil && len(b.writes) > 2
 	return after, slices.Concat(refusals, others), !dependsOnOrder
+}
+
+// refersToItselfInAnotherCase reports what SQLite itself refuses, since it ignores the collation where a row refers to itself.
+// A batch gives the values that were drawn for one row to others too.
+func (w write) refersToItselfInAnotherCase() bool {
+	return sameID(w.values["lead_id"], w.key["id"]) && w.values["lead_id"] != w.key["id"]
 }
 
 func (b batch) inTurn(v viewer, writes []write) (after *world, refusals []fault.Code) {
