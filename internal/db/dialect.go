@@ -49,9 +49,11 @@ type Dialect interface {
 	// SortKey is the value by which Ordered sorts. It can be selected, bound again and compared without loss. A column with no
 	// Declared type stands for a computed value, such as a Sum.
 	SortKey(expression SQL, column *Column, descending bool) SQL
-	// Ranked is like Comparable, but sorts as Ordered does, unless it is an enum. It is for <, > and GROUP BY.
+	// Ranked is like Comparable, but sorts as Ordered does, unless it is an enum. It is for < and >.
 	Ranked(expression SQL, column *Column) SQL
-	// Grouping is the terms of GROUP BY for a key that is Ranked.
+	// GroupKey is Ranked for GROUP BY and DISTINCT. It keeps text that is stored in place of a number apart from null.
+	GroupKey(expression SQL, column *Column) SQL
+	// Grouping is the terms of GROUP BY for a GroupKey.
 	Grouping(key SQL, column *Column) SQL
 	// Extreme is the aggregate "min" or "max", in the order of Ordered.
 	Extreme(function string, expression SQL, column *Column) SQL
@@ -141,6 +143,8 @@ type Tolerance struct {
 	DropsOrder bool
 	// BuildsIndexes says that a join may index a table that has no fitting index, by all the stored columns that it reads.
 	BuildsIndexes bool
+	// SearchesBranches says that an OR may be answered by one search for each branch, which gives the rows branch by branch.
+	SearchesBranches bool
 	// SumsOverflow says that sum can overflow on the way to a total that fits, and so fails in some orders only.
 	SumsOverflow bool
 	// EagerKeys says that the planner may compute a sort key or a constant for a row that a condition with a subquery later

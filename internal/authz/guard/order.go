@@ -118,7 +118,14 @@ func (r Relation) hidesLayout() bool {
 	}
 	return slices.ContainsFunc(table.Layout, r.tells) ||
 		table.IsView() && slices.ContainsFunc(table.Columns, func(column *db.Column) bool { return r.tells(column.Name) }) ||
-		slices.ContainsFunc(m.Buried, isHidden) || slices.ContainsFunc(m.Consulted, isHidden) && r.Where.HasSubquery()
+		slices.ContainsFunc(m.Buried, isHidden) || slices.ContainsFunc(m.Consulted, isHidden) && r.Where.HasSubquery() || r.hidesBranch()
+}
+
+// hidesBranch reports whether the order could tell which branch of a rule each row passes, and so what other rows hold.
+func (r Relation) hidesBranch() bool {
+	readsOthers := func(c clause) bool { return len(c.rule.Facts().Reaches) > 0 }
+	return r.Model.dialect.Tolerance().SearchesBranches && r.Where.BranchesOnSubquery() &&
+		slices.ContainsFunc(r.Model.clausesToFind(r.who, r.method), readsOthers)
 }
 
 // tells reports whether an order by a column would show something hidden.

@@ -8,6 +8,7 @@ package predicate
 
 import (
 	"context"
+	"regexp"
 	"slices"
 
 	"github.com/tranquil/tranquil/internal/db"
@@ -221,6 +222,24 @@ func (p Predicate) HasSubquery() bool {
 		return false
 	}
 }
+
+// BranchesOnSubquery reports whether a planner may find an OR in the predicate, of which some branch has a subquery.
+func (p Predicate) BranchesOnSubquery() bool {
+	switch n := p.node.(type) {
+	case *and:
+		return n.left.BranchesOnSubquery() || n.right.BranchesOnSubquery()
+	case *or:
+		return p.HasSubquery()
+	case *leading:
+		return n.test.BranchesOnSubquery()
+	case *opaque, *overSubquery:
+		return p.HasSubquery() && orWord.MatchString(p.SQL().Text)
+	default:
+		return false
+	}
+}
+
+var orWord = regexp.MustCompile(`(?i)\bor\b`)
 
 // Holds evaluates a predicate that refers to no outer row. Allow and Deny need no query.
 func (p Predicate) Holds(ctx context.Context, from db.Reader) (bool, error) {

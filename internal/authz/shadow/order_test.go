@@ -109,6 +109,19 @@ func TestTiesFollowNoHiddenColumnOfATableThatTheRuleReads(t *testing.T) {
 	})
 }
 
+func TestTiesDoNotTellWhichBranchOfARuleHolds(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {
+		s := newShop(t, d, `CREATE TABLE teams (id {key}, pay INTEGER); INSERT INTO teams VALUES (1, 10), (2, 20);
+			CREATE TABLE staff (id {key}, up INTEGER REFERENCES teams (id)); CREATE INDEX by_up ON staff (up);
+			INSERT INTO staff VALUES (1, 1), (2, 2)`,
+			"{name: T, table: teams, permissions: {read: IsAdmin}}",
+			`{name: S, table: staff, permissions: {read: "row.up.pay == 20 || row.up.pay == 10"}}`)
+		if got := s.answer("SELECT id FROM staff", ann); got != "1 2" {
+			t.Errorf("got %s", got)
+		}
+	})
+}
+
 // An index that holds all that a statement needs is read in place of the table.
 func TestTiesAreSortedWhereACoveringIndexCouldOrderThem(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, d *dbtest.Database) {

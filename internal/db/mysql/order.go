@@ -77,6 +77,10 @@ func (d dialect) Extreme(function string, expression db.SQL, column *db.Column) 
 	return extreme
 }
 
+func (d dialect) GroupKey(expression db.SQL, column *db.Column) db.SQL {
+	return d.Ranked(expression, column)
+}
+
 func (d dialect) Grouping(key db.SQL, column *db.Column) db.SQL {
 	if d.sortsInPart(column) {
 		return db.Join("", key, digest(key))

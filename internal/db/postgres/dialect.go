@@ -104,6 +104,10 @@ func (d dialect) Ranked(expression db.SQL, column *db.Column) db.SQL {
 	return d.Comparable(expression, column.Type)
 }
 
+func (d dialect) GroupKey(expression db.SQL, column *db.Column) db.SQL {
+	return d.Ranked(expression, column)
+}
+
 func (dialect) Grouping(key db.SQL, _ *db.Column) db.SQL { return key }
 
 func (d dialect) Extreme(function string, expression db.SQL, column *db.Column) db.SQL {

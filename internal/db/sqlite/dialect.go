@@ -107,6 +107,13 @@ func (d dialect) Ranked(expression db.SQL, column *db.Column) db.SQL {
 	return db.Format("(?) COLLATE BINARY", expression)
 }
 
+func (d dialect) GroupKey(expression db.SQL, column *db.Column) db.SQL {
+	if column.Type.Kind == value.KindDecimal { // the rewriter groups it at its scale, and leaves a stray as it is
+		return expression
+	}
+	return d.Ranked(expression, column)
+}
+
 func (dialect) Grouping(key db.SQL, _ *db.Column) db.SQL { return key }
 
 func (d dialect) Extreme(function string, expression db.SQL, column *db.Column) db.SQL {
@@ -271,7 +278,7 @@ func (dialect) Tolerance() db.Tolerance {
 			"coalesce", "count", "date", "datetime", "ifnull", "iif", "instr", "julianday", "length", "lower", "ltrim", "max", "min",
 			"nullif", "round", "rtrim", "strftime", "substr", "substring", "time", "trim", "typeof", "unixepoch", "upper",
 		},
-		Casts: true, Subqueries: true, Patterns: true, ListsAreSubqueries: true, BuildsIndexes: true, SumsOverflow: true,
+		Casts: true, Subqueries: true, Patterns: true, ListsAreSubqueries: true, BuildsIndexes: true, SearchesBranches: true, SumsOverflow: true,
 		EagerColumns: true, // in building an automatic index
 	}
 }

@@ -38,14 +38,17 @@ func TestStrayTextAmongNumbersCountsAsNull(t *testing.T) {
 		}
 	}
 	for statement, want := range map[string]string{
-		"SELECT max(n), min(n), sum(n), avg(n), avg(f), max(d), max(money) FROM t": `6,2,8,4,4,"6","6.00"`,
-		"SELECT min(n) FROM t WHERE id > 2":                                        "null",
-		"SELECT max(n), count(*) FROM t":                                           "6,6",
-		"SELECT max(n) FROM t WHERE id IN (2, 3) GROUP BY id":                      "6 null",
-		"SELECT min(n, 3), max(n, 3) FROM t WHERE id = 4":                          "null,null",
-		"SELECT id FROM filled WHERE n > 3":                                        "2",
-		"SELECT id FROM t WHERE n = '' OR n > 9":                                   "3",
-		"SELECT id FROM t JOIN keyed ON code = n":                                  "4",
+		"SELECT max(n), min(n), sum(n), avg(n), avg(f), max(d), max(money) FROM t":  `6,2,8,4,4,"6","6.00"`,
+		"SELECT min(n) FROM t WHERE id > 2":                                         "null",
+		"SELECT max(n), count(*) FROM t":                                            "6,6",
+		"SELECT max(n) FROM t WHERE id IN (2, 3) GROUP BY id":                       "6 null",
+		"SELECT count(DISTINCT n), count(DISTINCT d), count(DISTINCT money) FROM t": "5,5,5",
+		"SELECT count(*) FROM (SELECT money AS m FROM t GROUP BY m)":                "6",
+		"SELECT count(*) FROM (SELECT money FROM t GROUP BY 1)":                     "6",
+		"SELECT min(n, 3), max(n, 3) FROM t WHERE id = 4":                           "null,null",
+		"SELECT id FROM filled WHERE n > 3":                                         "2",
+		"SELECT id FROM t WHERE n = '' OR n > 9":                                    "3",
+		"SELECT id FROM t JOIN keyed ON code = n":                                   "4",
 	} {
 		expect.Equal(t, shown(t, e, db.Raw(statement)), want)
 	}

@@ -182,7 +182,7 @@ func (s *aggregation) addGroup(group string) error {
 		return err
 	}
 	f := path.value(s.dialect, value.KindJSON)
-	key := s.dialect.Ranked(f.SQL, f.Column.Column)
+	key := s.dialect.GroupKey(f.SQL, f.Column.Column)
 	made := outputColumn{name: name, of: f.Type, column: f.Column.Column, isFromJSON: path.inJSON, isPeriod: isPeriod}
 	if isPeriod {
 		if key, made.zone, err = s.periodOf(f, db.Period(period)); err != nil {
@@ -241,7 +241,7 @@ func (s *aggregation) measure(function string, f field) outputColumn {
 	case function == "count":
 		return outputColumn{sql: db.Format("count(?)", s.take(f.SQL)), column: countColumn}
 	case function == "distinct":
-		return outputColumn{sql: db.Format("count(DISTINCT ?)", s.take(s.dialect.Ranked(f.SQL, f.Column.Column))), column: countColumn}
+		return outputColumn{sql: db.Format("count(DISTINCT ?)", s.take(s.dialect.GroupKey(f.SQL, f.Column.Column))), column: countColumn}
 	case function == "sum" && kind == value.KindInt:
 		return outputColumn{sql: s.dialect.Sum(s.take(f.SQL), f.Type), of: f.Type, column: computed}
 	case function == "sum" && isNumber:

@@ -62,3 +62,19 @@ func TestStrayTextAmongNumbersPassesNoRuleOrFilter(t *testing.T) {
 	}
 	expect.Equal(t, ids, []string{"4", "2", "3", "1", "5"})
 }
+
+func TestStrayTextAmongDecimalsIsAGroupOfItsOwn(t *testing.T) {
+	for declared, rule := range map[string]string{
+		"NUMERIC(10,2)": "IsAuthenticated", "DECIMAL(10,2)": "row.id > 0",
+		"DECIMAL TEXT(10,2)": "IsAuthenticated", "DECIMAL TEXT(30,2)": "row.id > 0",
+	} {
+		d := dbtest.New(t, "sqlite")
+		d.Script(`CREATE TABLE memos (id {key}, price ` + declared + `);
+			INSERT INTO memos VALUES (1, 'n/a'), (2, '9.00'), (3, NULL), (4, 9), (5, 'n/a'), (6, 10.5), (7, 9.001);`)
+		a := load(t, d, crud.Env{}, `{name: Memo, queryFields: [price], permissions: {list: IsAuthenticated, read: IsAuthenticated},
+			fields: {price: {read: "`+rule+`"}}, mcp: {methods: [aggregate]}}`)
+		a.gives(ann, "memos_aggregate", `{"groupBy":"price","sort":"-count,price"}`,
+			`{"data":[{"price":"9.00","count":3},{"price":"n/a","count":2},{"price":"10.50","count":1},{"price":null,"count":1}]}`)
+		a.gives(ann, "memos_aggregate", `{"metrics":"distinct:price,max:price"}`, `{"data":[{"distinct_price":3,"max_price":"10.50"}]}`)
+	}
+}

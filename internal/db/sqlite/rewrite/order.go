@@ -222,9 +222,12 @@ func (r *rewriter) compoundTerm(columns []*operand) (term span, column *operand)
 
 // groupKey converts a term of GROUP BY.
 func (r *rewriter) groupKey(term *operand) {
-	if term.mayBeLong() {
+	switch {
+	case term.mayBeLong():
 		r.rank("tranquil_sorting_rank", term)
-	} else {
+	case term.mayHaveFloatError() && term.mayStray:
+		r.atScale(term)
+	default:
 		r.canonicalize(term)
 	}
 }
