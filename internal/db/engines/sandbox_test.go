@@ -99,6 +99,7 @@ func TestACopyHasTheSchemaAndNoRows(t *testing.T) {
 		expect.NoError(t, err)
 		got, err := engine.Schema(t.Context())
 		expect.NoError(t, err)
+		got.Stamp = want.Stamp // on PostgreSQL it is made of objects' ids
 		// On MySQL the schema is the database, and so has another name.
 		renamed := cmp.Comparer(func(a, b string) bool {
 			return strings.ReplaceAll(a, want.Default, got.Default) == strings.ReplaceAll(b, want.Default, got.Default)
