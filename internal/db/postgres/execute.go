@@ -72,8 +72,11 @@ func (c *connection) deliver(ctx context.Context, x *exchange, rows *pgconn.Resu
 	return x.finish(err)
 }
 
-func sameColumn(a, b pgconn.FieldDescription) bool {
-	return a.DataTypeOID == b.DataTypeOID && a.TypeModifier == b.TypeModifier && a.Name == b.Name
+// sameColumn lets a computed column gain a modifier. PostgreSQL 18 describes an EXCEPT with none, and then sends its left side's.
+func sameColumn(sent, described pgconn.FieldDescription) bool {
+	isOpen := described.TableOID == 0 && described.TypeModifier < 0
+	return sent.DataTypeOID == described.DataTypeOID && sent.Name == described.Name &&
+		(isOpen || sent.TypeModifier == described.TypeModifier)
 }
 
 // abandon discards the rest of a result. It waits for any cancel request to finish, since one still in flight could hit
