@@ -180,9 +180,8 @@ func appendDecimal(dst []byte, f float64, of *value.Type) []byte {
 		return appendWhole(dst, 0, of.Scale)
 	}
 	// Most values are a whole number of cents, and an integer is several times quicker to format.
-	unit, tooMany := math.Pow10(of.Scale), math.Pow10(storage.SureDigits)
-	if units := math.Round(f * unit); of.Scale > 0 && math.Abs(f) >= 1 && math.Abs(units) < tooMany && units/unit == f {
-		dst = strconv.AppendInt(dst, int64(units), 10)
+	if units, isPlain := inUnits(f, of); isPlain && of.Scale > 0 && math.Abs(f) >= 1 {
+		dst = strconv.AppendInt(dst, units, 10)
 		return slices.Insert(dst, len(dst)-of.Scale, '.')
 	}
 	shortest := strconv.AppendFloat(dst, f, 'f', -1, 64)
