@@ -109,7 +109,7 @@ func timeUnitsProposal(columns []db.UnclearTime) string {
 	if len(columns) == 0 {
 		return ""
 	}
-	text := "# Some numbers in these columns are times in more than one unit, and are unknown until you say which.\n" +
+	text := "# Some numbers in these columns may be times in either of two units. Say which.\n" +
 		"# Where programs have written a column in several units, write mixed.\n# timeUnits:\n"
 	for _, unclear := range columns {
 		text += "#   " + scalar(unclear.Column) + ": " + string(unclear.Likely) + "\n"
